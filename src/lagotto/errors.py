@@ -1,0 +1,103 @@
+"""Every error meant for people. Each message names the cause, and the step that mends it if there is one.
+
+LagottoError
+├── SettingsError      a wrong setting; stops start-up
+├── BadRequest         400
+├── Unauthorized       401
+├── NotFound           404
+├── TooLarge           413
+├── WrongHost          421
+├── RateLimited        429
+├── OutOfCredits       432
+├── SearchFailed       502
+├── Unavailable        503
+└── PageError          one page's failure, which never fails its batch
+    ├── BadUrl
+    ├── Refused        by our own address or domain rules
+    ├── FetchFailed
+    └── Unreadable
+        ├── NeedsBrowser
+        └── Challenged
+"""
+
+from typing import Any
+
+
+class LagottoError(Exception):
+    status = 500
+
+    def __init__(self, message: str, *, retry_after: float | None = None, **detail: Any) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.detail = detail  # sent beside the message in the error envelope
+
+
+class SettingsError(LagottoError):
+    pass
+
+
+class BadRequest(LagottoError):
+    status = 400
+
+
+class Unauthorized(LagottoError):
+    status = 401
+
+
+class NotFound(LagottoError):
+    status = 404
+
+
+class TooLarge(LagottoError):
+    status = 413
+
+
+class WrongHost(LagottoError):
+    status = 421
+
+
+class RateLimited(LagottoError):
+    status = 429
+
+
+class OutOfCredits(LagottoError):
+    status = 432
+
+
+class SearchFailed(LagottoError):
+    status = 502
+
+
+class Unavailable(LagottoError):
+    status = 503
+
+
+class PageError(LagottoError):
+    # Not a 5xx: Tavily's clients show the server's message only for the statuses that they know.
+    status = 400
+
+
+class BadUrl(PageError):
+    pass
+
+
+class Refused(PageError):
+    status = 403
+
+
+class FetchFailed(PageError):
+    def __init__(self, message: str, *, http_status: int | None = None) -> None:
+        super().__init__(message)
+        self.http_status = http_status
+
+
+class Unreadable(PageError):
+    pass
+
+
+class NeedsBrowser(Unreadable):
+    """The page is a shell that scripts fill in."""
+
+
+class Challenged(Unreadable):
+    """The site sent a bot check in place of the page."""

@@ -1,0 +1,196 @@
+"""Every setting, read from the environment or `.env`. docs/settings.md is generated from this file."""
+
+import re
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from platformdirs import user_data_path
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FilePath,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from lagotto import __version__, urls
+from lagotto.errors import BadUrl, SettingsError
+
+T = TypeVar("T")
+
+
+def _items(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item for part in value.split(",") if (item := part.strip())]
+    return value
+
+
+def _domain(text: str) -> str:
+    try:
+        urls.Domain.parse(text)
+    except BadUrl:
+        raise ValueError(f"{text!r} is not a domain") from None
+    return text
+
+
+def _host_or_network(text: str) -> str:
+    if "/" in text or ":" in text:
+        ip_network(text, strict=False)
+        return text
+    return _domain(text).lower()
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.match(rf"(?:{'|'.join(schemes)})(?:\+\w+)?://\S+$", text):
+            raise ValueError(f"must be a URL that starts with {' or '.join(s + '://' for s in schemes)}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _rate(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d*\s*/\s*(?:second|minute|hour|day)", text):
+        raise ValueError("must read like 100/minute; the units are second, minute, hour and day")
+    return text
+
+
+Listed = Annotated[list[T], NoDecode, BeforeValidator(_items)]
+Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+HttpUrl = Annotated[str, _url("http", "https")]
+Rate = Annotated[str, AfterValidator(_rate)]
+SourceName = Annotated[Literal["searxng", "builtin", "brave"], Lower]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        str_strip_whitespace=True,
+        use_attribute_docstrings=True,
+    )
+
+    # Access
+    api_keys: Listed[SecretStr] = []
+    """Accepted keys. With none, and no named key, a server on loopback takes any key."""
+    allow_anonymous: bool = False
+    """Serve with no key beyond loopback. Without it, such a server makes a key and prints it."""
+    mcp_allowed_hosts: Listed[str] = []
+    """Host names besides localhost (`name`, `name:*`). Others get 421 on `/mcp`, and on keyless REST."""
+    mcp_tool_prefix: str = Field("lagotto", pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")
+    """`tavily` keeps prompts and allow-lists written for Tavily's MCP server working."""
+    rate_limit: Rate | None = None
+    """Requests for each key, such as `100/minute`."""
+    monthly_credits: int | None = Field(None, ge=0)
+    """Credits for each key in a calendar month (UTC)."""
+
+    # Search
+    searxng_url: Listed[HttpUrl] = Field([], repr=False)
+    """One or more SearXNG instances, in order of preference."""
+    search_sources: Listed[SourceName] = []
+    """From `searxng`, `builtin` and `brave`, in order. Unset: `searxng` if it has a URL, else `builtin`."""
+    builtin_engines: Listed[str] = []
+    """Web engines of the built-in source. Unset: every one that ddgs enables."""
+    brave_api_key: SecretStr | None = None
+    """For the `brave` source."""
+    rerank: Annotated[Literal["auto", "off"], Lower] = "auto"
+    """`off` ranks by words alone and downloads no model."""
+    model_dir: Path | None = None
+    """A folder made by `lagotto models --to`, for machines with no network."""
+
+    # Answers
+    answer_enabled: bool = True
+    """With `false`, no LLM is ever called."""
+    anthropic_api_key: SecretStr | None = None
+    """Claude writes answers and reports."""
+    answer_base_url: HttpUrl | None = Field(None, repr=False)
+    """An OpenAI-compatible server (Ollama, vLLM, llama.cpp) to use instead of Claude."""
+    answer_api_key: SecretStr | None = None
+    """The key for `ANSWER_BASE_URL`, if it needs one."""
+    answer_model: str | None = None
+    """Unset: a current Claude model, or the first model that `ANSWER_BASE_URL` lists."""
+    answer_effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"], Lower] = "low"
+    """How hard Claude thinks."""
+
+    # Fetching
+    fetch_timeout: float = Field(15, gt=0, allow_inf_nan=False)
+    """Seconds for one whole fetch, redirects and retries included."""
+    fetch_max_bytes: int = Field(20_000_000, gt=0)
+    """Decoded bytes read of one response."""
+    fetch_concurrency: int = Field(128, gt=0)
+    """Fetches at a time."""
+    fetch_per_host: int = Field(8, gt=0)
+    """Fetches at a time from one host."""
+    user_agent: str = Field(f"Mozilla/5.0 (compatible; Lagotto/{__version__})", pattern=r"^[ -~]+$")
+    """Sent with every page request. robots.txt rules are always read for `Lagotto`."""
+    allow_private_networks: bool = False
+    """Let callers read private, loopback and link-local addresses."""
+    allowed_networks: Listed[Annotated[str, AfterValidator(_host_or_network)]] = []
+    """Host names, addresses and CIDR ranges that callers may read although they are private."""
+    blocked_domains: Listed[Annotated[str, AfterValidator(_domain)]] = []
+    """Never fetched or returned. Each covers its subdomains."""
+    outbound_proxy: Annotated[str, _url("http", "https", "socks5", "socks5h")] | None = Field(
+        None, repr=False
+    )
+    """For pages and the built-in source. `HTTP_PROXY` and `HTTPS_PROXY` are ignored for callers' URLs."""
+    ssl_cert_file: FilePath | None = None
+    """CA certificates for every outbound client, in place of the system's."""
+    crawl_max_limit: int = Field(1000, gt=0)
+    """The most pages of one crawl or map."""
+    render: Annotated[Literal["auto", "never"], Lower] = "auto"
+    """`auto` renders script-built pages when the `browser` extra and Chrome or Chromium are installed."""
+    render_without_sandbox: bool = False
+    """Render even where the browser's sandbox cannot start, as under root."""
+    browser_path: FilePath | None = None
+    """Chrome or Chromium, if it is not in a usual place."""
+
+    # Storage
+    data_dir: Path = Field(default_factory=lambda: user_data_path("lagotto", appauthor=False))
+    """Holds the cache and the database. Unset: the platform's folder for user data."""
+    cache_max_mb: int = Field(1024, ge=0)
+    """The size of the cache in `DATA_DIR`. 0 turns caching off."""
+    redis_url: Annotated[str, _url("redis", "rediss", "unix")] | None = Field(None, repr=False)
+    """Redis or Valkey, to share the cache, rate limits and back-off between replicas."""
+    database_url: Annotated[str, _url("postgresql", "postgres", "sqlite")] | None = Field(None, repr=False)
+    """PostgreSQL, to share keys, usage and research jobs between replicas. Unset: SQLite in `DATA_DIR`."""
+
+    # Capacity
+    workers: int | None = Field(None, gt=0)
+    """Processes that read pages. Unset: one for each CPU that this container may use."""
+    worker_max_mb: int = Field(2048, ge=256)
+    """The memory of one such process."""
+    max_active_requests: int = Field(128, gt=0)
+    """Requests at work at a time. As many again may wait; the rest get 503."""
+
+    @property
+    def sources(self) -> list[str]:
+        return list(self.search_sources) or ["searxng" if self.searxng_url else "builtin"]
+
+    @model_validator(mode="after")
+    def _sources_are_set_up(self) -> Self:
+        if "searxng" in self.sources and not self.searxng_url:
+            raise ValueError("SEARCH_SOURCES lists searxng, so SEARXNG_URL must be set")
+        if "brave" in self.sources and not self.brave_api_key:
+            raise ValueError("SEARCH_SOURCES lists brave, so BRAVE_API_KEY must be set")
+        self.data_dir = self.data_dir.expanduser()
+        return self
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """The settings in force. A wrong one is named in one line, without its value, which may be a secret."""
+    if unknown := overrides.keys() - Settings.model_fields.keys():
+        raise SettingsError(f"no such setting: {', '.join(sorted(unknown))}")
+    try:
+        return Settings(**overrides)
+    except UnicodeError:
+        raise SettingsError(".env is not UTF-8 text: save it again as UTF-8") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = "".join(f"{part}: ".upper() for part in fault["loc"][:1])
+        raise SettingsError(name + fault["msg"].removeprefix("Value error, ")) from None
