@@ -1,0 +1,1 @@
+"""Bytes to Document: pure functions that run in worker processes."""
