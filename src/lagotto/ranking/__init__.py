@@ -1,0 +1,7 @@
+"""Orders pages and picks their passages: words first, then cross-encoders. The import is light."""
+
+from lagotto.ranking.duplicates import near_duplicates
+from lagotto.ranking.language import detect_language
+from lagotto.ranking.ranker import Candidate, Effort, Ranked, Ranker, Ranking
+
+__all__ = ["Candidate", "Effort", "Ranked", "Ranker", "Ranking", "detect_language", "near_duplicates"]

@@ -1,0 +1,27 @@
+"""Which language a text is in."""
+
+from lagotto.ranking.words import prose
+
+_SAMPLE = 600  # characters, from each of three places
+
+# ISO 639-3 to ISO 639-1, for every language that the detector knows.
+_CODES = dict(
+    pair.split(":")
+    for pair in """afr:af aka:ak amh:am ara:ar aze:az bel:be ben:bn bul:bg cat:ca ces:cs cmn:zh cym:cy dan:da
+    deu:de ell:el eng:en epo:eo est:et fin:fi fra:fr guj:gu heb:he hin:hi hrv:hr hun:hu hye:hy ind:id ita:it
+    jav:jv jpn:ja kan:kn kat:ka khm:km kor:ko lat:la lav:lv lit:lt mal:ml mar:mr mkd:mk mya:my nep:ne nld:nl
+    nob:no ori:or pan:pa pes:fa pol:pl por:pt ron:ro rus:ru sin:si slk:sk slv:sl sna:sn spa:es srp:sr swe:sv
+    tam:ta tel:te tgl:tl tha:th tuk:tk tur:tr ukr:uk urd:ur uzb:uz vie:vi yid:yi zul:zu""".split()  # noqa: SIM905
+)
+
+
+def detect_language(text: str) -> str | None:
+    """The ISO 639-1 code, or None when the text is too short or too mixed to tell."""
+    from turbohtml.detect import detect_language as detect
+
+    step = max(_SAMPLE, len(text) // 3)
+    sample = prose(" ".join(text[at : at + _SAMPLE] for at in range(0, len(text), step)))
+    match = detect(sample)
+    if match.confidence < 0.5 or (match.script == "Latin" and len(sample) < 30):
+        return None
+    return _CODES.get(match.language or "")
