@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import itertools
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
 from contextlib import asynccontextmanager
@@ -22,7 +23,14 @@ class Call:
 
     owner: str = ANONYMOUS  # stands for the key, and is never the key itself
     id: str = field(default_factory=lambda: str(uuid4()))
+    began: float = field(default_factory=time.monotonic)
     timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
+    credits: int = 0  # what Tavily would charge; the operation sets it and the server counts it
+    depth: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        return round(time.monotonic() - self.began, 3)
 
 
 current_call: ContextVar[Call] = ContextVar("current_call", default=Call())  # noqa: B039

@@ -135,9 +135,7 @@ class Settings(BaseSettings):
     """Host names, addresses and CIDR ranges that callers may read although they are private."""
     blocked_domains: Listed[Annotated[str, AfterValidator(_domain)]] = []
     """Never fetched or returned. Each covers its subdomains."""
-    outbound_proxy: Annotated[str, _url("http", "https", "socks5", "socks5h")] | None = Field(
-        None, repr=False
-    )
+    outbound_proxy: Annotated[str, _url("http", "socks5", "socks5h")] | None = Field(None, repr=False)
     """For pages and the built-in source. `HTTP_PROXY` and `HTTPS_PROXY` are ignored for callers' URLs."""
     ssl_cert_file: FilePath | None = None
     """CA certificates for every outbound client, in place of the system's."""

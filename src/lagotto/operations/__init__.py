@@ -1,0 +1,1 @@
+"""What Lagotto does, whichever door it was asked through."""
