@@ -1,0 +1,107 @@
+"""The keys that a server accepts: those of API_KEYS, and named ones from the database."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+
+from lagotto.concurrency import ANONYMOUS, SingleFlight
+from lagotto.errors import Unauthorized, Unavailable
+from lagotto.settings import Settings
+from lagotto.store.keys import Key, KeyTable, hash_key
+
+_LOOK_AGAIN_SECONDS = 0.1  # however many wrong keys arrive, they cause one query in this time
+_LOOK_PATIENCE = 1
+_CONSOLE = "console"
+
+
+def new_secret() -> str:
+    return f"lagotto-{secrets.token_hex(20)}"
+
+
+class Keyring:
+    """Answers from memory, so an outage of the database neither opens the server nor locks known keys out."""
+
+    def __init__(self, settings: Settings, table: KeyTable) -> None:
+        self._settings = settings
+        self._table = table
+        hashes = [hash_key(secret.get_secret_value()) for secret in settings.api_keys]
+        self._fixed = [Key(each, "API_KEYS") for each in hashes]
+        self._console_hash: str | None = None
+        self._locked = bool(self._fixed)  # never goes back to False
+        self.loaded = False
+        self._outage: str | None = None
+        self._looked = 0.0
+        self._looks = SingleFlight[None]()
+        self._index([])
+
+    @property
+    def keyless(self) -> bool:
+        return self.loaded and not self._locked
+
+    @property
+    def ready(self) -> bool:
+        return self.loaded or bool(self._fixed)
+
+    async def open(self, exposed: bool) -> str | None:
+        await self.reload()
+        if not exposed or self._settings.allow_anonymous:
+            return None
+        secret = new_secret() if self.keyless else None
+        self._console_hash = secret and hash_key(secret)
+        self._locked = True
+        return secret
+
+    async def reload(self) -> None:
+        self._looked = time.monotonic()
+        try:
+            named = await self._table.all()
+        except Unavailable as error:
+            self._outage = str(error)
+            return
+        self._locked |= bool(named)
+        self.loaded, self._outage = True, None
+        self._index(named)
+
+    async def identify(self, secret: str | None) -> str:
+        if self.keyless:
+            return ANONYMOUS
+        # Only hashes are compared, so the time taken says nothing about any key.
+        digest = hash_key(secret or "")
+        if digest == self._console_hash:
+            return _CONSOLE
+        if secret and digest not in self._by_hash and not self._outage:
+            with suppress(TimeoutError):  # it may have been added a moment ago
+                async with asyncio.timeout(_LOOK_PATIENCE):
+                    await self._looks.run(None, self._look_again)
+        key = self._by_hash.get(digest)
+        if secret and key and not key.revoked:
+            return key.owner
+        if self._outage and not key and (secret or not self._locked):
+            raise Unavailable(f"keys cannot be checked, because {self._outage}", retry_after=5)
+        raise Unauthorized("Unauthorized: missing or invalid API key.")
+
+    def name(self, owner: str) -> str:
+        return key.name if (key := self._by_owner.get(owner)) else owner
+
+    def rate_limit(self, owner: str) -> str | None:
+        key = self._by_owner.get(owner)
+        return (key and key.rate_limit) or self._settings.rate_limit
+
+    def monthly_credits(self, owner: str) -> int | None:
+        key = self._by_owner.get(owner)
+        return (
+            self._settings.monthly_credits if not key or key.monthly_credits is None else key.monthly_credits
+        )
+
+    @property
+    def limits_credits(self) -> bool:
+        return any(self.monthly_credits(owner) is not None for owner in [ANONYMOUS, *self._by_owner])
+
+    async def _look_again(self) -> None:
+        await asyncio.sleep(self._looked + _LOOK_AGAIN_SECONDS - time.monotonic())
+        await self.reload()
+
+    def _index(self, named: list[Key]) -> None:
+        self._by_hash = {key.hash: key for key in [*self._fixed, *named]}
+        self._by_owner = {key.owner: key for key in self._by_hash.values()}

@@ -1,0 +1,69 @@
+"""Counts calls in memory and saves them in batches, so that no request waits for the database."""
+
+import asyncio
+import time
+from collections import Counter
+
+from lagotto.concurrency import Call
+from lagotto.store.usage import Account, Batch, CallRow, UsageTables, month_of
+
+MAX_UNSAVED_CALLS = 50_000
+MAX_PROJECT_LENGTH = 128
+
+
+def project_name(text: str | None) -> str:
+    """A caller's label, in a form that every database takes."""
+    return "".join(filter(str.isprintable, (text or "").strip()[:MAX_PROJECT_LENGTH]))
+
+
+class Meter:
+    def __init__(self, tables: UsageTables) -> None:
+        self._tables = tables
+        self._open = Batch()
+        self._sealed: Batch | None = None  # sent, and sent again unchanged until the database confirms it
+        self._spent: Counter[tuple[str, str]] = Counter()  # by month and owner, saved or not
+        self._saving = asyncio.Lock()
+
+    @property
+    def unsaved(self) -> int:
+        return len(self._open.calls) + len(self._sealed.calls if self._sealed else ())
+
+    def record(self, call: Call, endpoint: str, project: str | None) -> None:
+        now, project = time.time(), project_name(project)
+        if len(self._open.calls) < MAX_UNSAVED_CALLS:
+            self._open.calls.append(
+                CallRow(now, call.owner, project, endpoint, call.depth, call.seconds, call.credits, call.id)
+            )
+        else:  # a long outage costs the detail, and never the credits
+            project = ""
+        if call.credits:
+            month = month_of(now)
+            self._open.credits[Account(month, call.owner, project, endpoint)] += call.credits
+            self._spent[month, call.owner] += call.credits
+
+    def spent(self, owner: str) -> int:
+        return self._spent[month_of(time.time()), owner]
+
+    async def save(self) -> None:
+        async with self._saving:
+            await self._save()
+
+    async def recount(self) -> None:
+        """Take in what other replicas, and earlier runs, have counted."""
+        async with self._saving:
+            if self._sealed:  # it may or may not be in the totals
+                return
+            month = month_of(time.time())
+            saved = await self._tables.credits_by_owner(month)
+            self._spent = Counter({(month, owner): credits for owner, credits in saved.items()})
+            for account, credits in self._open.credits.items():
+                self._spent[account.month, account.owner] += credits
+
+    async def _save(self) -> None:
+        if self._sealed:
+            await self._tables.save(self._sealed)
+            self._sealed = None
+        if self._open.calls:
+            self._sealed, self._open = self._open, Batch()
+            await self._tables.save(self._sealed)
+            self._sealed = None

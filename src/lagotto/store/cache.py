@@ -1,0 +1,79 @@
+"""The cache as its users see it. Writes wait a moment in memory, then go to a shelf in one batch."""
+
+import asyncio
+import time
+from hashlib import blake2b
+from typing import NamedTuple, Protocol
+
+from lagotto import __version__
+
+_GATHER_SECONDS = 0.05
+_MAX_UNWRITTEN_BYTES = 16_000_000
+_MAX_SECONDS = 365 * 86400
+_CLOSE_SECONDS = 3
+
+
+class Entry(NamedTuple):
+    value: bytes
+    expires: float  # on the wall clock
+
+
+class Shelf(Protocol):
+    """Where entries are kept. A broken shelf has nothing and takes nothing: no method raises."""
+
+    async def read(self, key: bytes) -> bytes | None: ...
+
+    async def write(self, entries: dict[bytes, Entry]) -> None: ...
+
+
+class NoCache:
+    async def get(self, key: str) -> bytes | None:
+        return None
+
+    async def set(self, key: str, value: bytes, seconds: float) -> None:
+        pass
+
+    async def flush(self) -> None:
+        pass
+
+
+class WriteBehindCache:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._gathered: dict[bytes, Entry] = {}
+        self._gathered_bytes = 0
+        self._writing: dict[bytes, Entry] = {}
+        self._writer: asyncio.Task[None] | None = None
+
+    async def get(self, key: str) -> bytes | None:
+        digest = _digest(key)
+        if entry := self._gathered.get(digest) or self._writing.get(digest):
+            return entry.value if entry.expires > time.time() else None
+        return await self._shelf.read(digest)
+
+    async def set(self, key: str, value: bytes, seconds: float) -> None:
+        if self._gathered_bytes > _MAX_UNWRITTEN_BYTES:
+            # The shelf cannot keep up. Keep nothing, but see that an older value goes.
+            value, seconds = b"", 0
+        self._gathered[_digest(key)] = Entry(value, time.time() + min(seconds, _MAX_SECONDS))
+        self._gathered_bytes += len(value)
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+
+    async def flush(self) -> None:
+        if self._writer is not None:
+            await asyncio.wait([self._writer], timeout=_CLOSE_SECONDS)
+
+    async def _write(self) -> None:
+        while self._gathered:
+            await asyncio.sleep(_GATHER_SECONDS)
+            self._writing, self._gathered, self._gathered_bytes = self._gathered, {}, 0
+            try:
+                await self._shelf.write(self._writing)
+            finally:
+                self._writing = {}
+
+
+def _digest(key: str) -> bytes:
+    """Keys hold queries and URLs, so only a hash is kept. No release reads what another has written."""
+    return blake2b(f"{__version__} {key}".encode(errors="surrogatepass"), digest_size=16).digest()

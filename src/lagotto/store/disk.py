@@ -1,0 +1,179 @@
+"""The cache's shelf in a SQLite file, which several processes may share."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from pathlib import Path
+from zlib import crc32
+
+from lagotto.store.cache import Entry
+from lagotto.store.health import Check, Health, log
+from lagotto.store.lane import Lane
+
+_PAGE_BYTES = 8192
+# Nothing is synced to disk, so a power cut can garble a value. The checksum catches that.
+_SCHEMA = (
+    "CREATE TABLE entries (key BLOB NOT NULL UNIQUE, expires REAL, checksum INTEGER, value BLOB)",
+    "CREATE INDEX entries_by_expiry ON entries (expires)",
+)
+_LAYOUT = crc32(repr(_SCHEMA).encode()) >> 1
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
+
+
+class _Outdated(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_ERROR
+
+
+class DiskShelf:
+    """Writes in a thread, and reads on the event loop.
+
+    In WAL mode a reader waits for no lock, and one lookup costs less than handing it to a thread.
+    """
+
+    def __init__(self, path: Path, max_bytes: int) -> None:
+        self._path = path
+        self._max_pages = max_bytes // _PAGE_BYTES
+        self._max_value_bytes = max_bytes // 2
+        self._health = Health("cache")
+        self._lane = Lane("lagotto-cache")
+        self._reader: sqlite3.Connection | None = None
+        self._writer: sqlite3.Connection | None = None
+        self._inode: int | None = None  # of the file that the writer has open
+        self._damaged = False
+
+    async def read(self, key: bytes) -> bytes | None:
+        try:
+            if self._reader is None:
+                self._reader = sqlite3.connect(
+                    f"{self._path.absolute().as_uri()}?mode=rw", uri=True, timeout=0, check_same_thread=False
+                )
+            rows = self._reader.execute(
+                "SELECT value, checksum FROM entries WHERE key = ? AND expires > ?", (key, time.time())
+            ).fetchall()
+        except sqlite3.Error as error:
+            self._damaged |= _code(error) == sqlite3.SQLITE_CORRUPT
+            self._close_reader()
+            return None
+        return next((value for value, checksum in rows if _is_intact(value, checksum)), None)
+
+    async def write(self, entries: dict[bytes, Entry]) -> None:
+        writer = self._writer
+        try:
+            await self._lane.run(lambda: self._write_or_rebuild(entries))
+        except (sqlite3.Error, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            self._health.failed(
+                f"the cache cannot be written ({cause}): free some space, or set DATA_DIR to a writable folder"
+            )
+        else:
+            self._health.worked()
+        if self._writer is not writer:  # the file may be a new one
+            self._close_reader()
+
+    async def check(self) -> Check:
+        await self.write({b"check": Entry(b"", time.time() + 1)})
+        return self._health.check
+
+    async def aclose(self) -> None:
+        self._close_reader()
+        await self._lane.aclose(self._close_writer)
+
+    def _write_or_rebuild(self, entries: dict[bytes, Entry]) -> None:
+        if self._inode != self._inode_on_disk():  # deleted, or rebuilt by another process
+            self._close_writer()
+            self._damaged &= self._inode is None
+        try:
+            if not self._damaged:
+                self._write(entries)
+                return
+        except sqlite3.Error as error:
+            if _code(error) not in _DAMAGE:
+                raise
+        log.warning("the cache file is damaged or outdated, and is being rebuilt")
+        self._close_writer()
+        for suffix in ("-wal", "-shm", ""):
+            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+        self._damaged = False
+        self._write(entries)
+
+    def _write(self, entries: dict[bytes, Entry]) -> None:
+        rows = [
+            (key, expires, crc32(value), value) if len(value) <= self._max_value_bytes else (key, 0, 0, b"")
+            for key, (value, expires) in entries.items()
+        ]
+        with self._writer or self._open_writer() as db:
+            db.execute("BEGIN IMMEDIATE")
+            db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+            db.execute(
+                "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)",
+                (time.time(), 100 + len(rows)),
+            )
+            oversized = self._evict(db)
+        if oversized:
+            db.executescript("PRAGMA incremental_vacuum")
+
+    def _evict(self, db: sqlite3.Connection) -> bool:
+        """Drop the oldest entries until the rest fit. True if the file itself should shrink."""
+        pages = _pragma(db, "page_count")
+        while (excess := pages - _pragma(db, "freelist_count") - self._max_pages) > 0:
+            freed, last = 0, None
+            oldest = db.execute("SELECT rowid, length(value) + 64 FROM entries ORDER BY rowid")
+            while freed < excess * _PAGE_BYTES and (row := oldest.fetchone()):
+                last, freed = row[0], freed + (row[1] or 0)
+            oldest.close()
+            if last is None:
+                break
+            db.execute("DELETE FROM entries WHERE rowid <= ?", (last,))
+        return pages > self._max_pages * 1.05
+
+    def _open_writer(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            self._path.touch(mode=0o600, exist_ok=False)
+        self._inode = self._inode_on_disk()
+        db = sqlite3.connect(self._path, timeout=2, isolation_level=None)
+        try:
+            db.executescript(f"""
+                PRAGMA synchronous = OFF; PRAGMA page_size = {_PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL;
+                PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000;
+                PRAGMA secure_delete = OFF; PRAGMA cache_size = -1000; BEGIN IMMEDIATE;
+            """)
+            if _pragma(db, "user_version") != _LAYOUT:
+                if db.execute("SELECT 1 FROM sqlite_master").fetchall():
+                    raise _Outdated
+                for statement in (*_SCHEMA, f"PRAGMA user_version = {_LAYOUT}"):
+                    db.execute(statement)
+            db.commit()
+        except sqlite3.Error:
+            db.close()
+            raise
+        self._writer = db
+        return db
+
+    def _inode_on_disk(self) -> int | None:
+        try:
+            return self._path.stat().st_ino
+        except FileNotFoundError:
+            return None
+
+    def _close_reader(self) -> None:
+        if self._reader is not None:
+            self._reader.close()
+            self._reader = None
+
+    def _close_writer(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+            self._writer = None
+
+
+def _is_intact(value: object, checksum: object) -> bool:
+    return isinstance(value, bytes) and crc32(value) == checksum
+
+
+def _pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchall()[0][0])
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

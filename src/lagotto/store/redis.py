@@ -1,0 +1,171 @@
+"""The cache's shelf and the pacer in Redis or Valkey, shared by replicas. Imported only with REDIS_URL."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import AuthenticationError, RedisError, ResponseError
+
+from lagotto.concurrency import abandon
+from lagotto.errors import SettingsError
+from lagotto.store.cache import Entry
+from lagotto.store.health import Check, Health
+from lagotto.store.pacer import LocalPacer
+
+_CONNECTIONS = 32
+_REQUEST_SECONDS = 0.3  # what an outage can add to the requests that discover it
+_BACKGROUND_SECONDS = 3
+_PROBE_EVERY = 0.5
+
+# LocalPacer's algorithm, in milliseconds on Redis's clock. A rest is a key that lives as long as it lasts.
+_RESERVE = """
+local interval, patience, burst = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + clock[2] / 1000
+local booked = math.max(0, (tonumber(redis.call('GET', KEYS[1])) or 0) - now)
+local wait = math.max(0, booked - (burst - 1) * interval, redis.call('PTTL', KEYS[2]))
+if interval > 0 and wait <= patience then
+    booked = math.max(booked, wait) + interval
+    redis.call('SET', KEYS[1], string.format('%.3f', now + booked), 'PX', math.ceil(booked))
+end
+return tostring(wait)
+"""
+_REST = """
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end
+"""
+
+
+class RedisLink:
+    """After one failure nobody waits for Redis, until a probe in the background finds it well again."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            pool = BlockingConnectionPool.from_url(
+                url, max_connections=_CONNECTIONS, timeout=None, retry=Retry(NoBackoff(), 0)
+            )
+            pool.make_connection()  # type: ignore[no-untyped-call]  # finds unknown options now
+        except (ValueError, TypeError, RedisError):
+            raise SettingsError("REDIS_URL: must read like redis://:password@host:6379/0") from None
+        self.client = Redis.from_pool(pool)
+        self._health = Health("redis")
+        self._prober: asyncio.Task[None] | None = None
+
+    async def ask(self, command: Callable[[], Awaitable[Any]], seconds: float = _REQUEST_SECONDS) -> Any:
+        """The command's reply, or None when there is none to be had."""
+        if self._prober is not None:
+            return None
+        try:
+            async with asyncio.timeout(seconds):
+                return await command()
+        except ResponseError as error:  # full or read-only: it is quick, and other commands may work
+            self._health.failed(_explain(error))
+        except (RedisError, OSError) as error:
+            self._health.failed(_explain(error))
+            self._prober = self._prober or asyncio.create_task(self._probe())
+        return None
+
+    async def check(self) -> Check:
+        if await self.ask(self._touch, 1):
+            self._health.worked()
+        return self._health.check
+
+    async def aclose(self) -> None:
+        abandon([self._prober] if self._prober else [])
+        closing = asyncio.ensure_future(self.client.aclose())
+        await asyncio.wait([closing], timeout=1)
+        abandon([closing])
+
+    async def _touch(self) -> Any:
+        return await self.client.set("lagotto:check", b"", px=1000)
+
+    async def _probe(self) -> None:
+        while True:
+            await asyncio.sleep(_PROBE_EVERY)
+            try:
+                async with asyncio.timeout(_REQUEST_SECONDS):
+                    await self._touch()
+            except ResponseError:
+                break
+            except (RedisError, OSError):
+                continue
+            self._health.worked()
+            break
+        self._prober = None
+
+
+def _explain(error: Exception) -> str:
+    """The client's own message is left out: it can quote the URL or a stored value."""
+    if isinstance(error, AuthenticationError):
+        return "Redis refuses the password: check REDIS_URL"
+    if isinstance(error, ResponseError):
+        return (
+            "Redis refuses commands: let REDIS_URL name a primary that allows scripts, "
+            "with maxmemory-policy allkeys-lru"
+        )
+    return "Redis does not answer, so nothing is cached and each replica counts alone: check REDIS_URL"
+
+
+class RedisShelf:
+    def __init__(self, link: RedisLink) -> None:
+        self._link = link
+
+    async def read(self, key: bytes) -> bytes | None:
+        value: bytes | None = await self._link.ask(lambda: self._link.client.get(_cache_key(key)))
+        return value
+
+    async def write(self, entries: dict[bytes, Entry]) -> None:
+        batch = self._link.client.pipeline(transaction=False)
+        for key, (value, expires) in entries.items():
+            if (lifetime := _milliseconds(expires - time.time())) > 0:
+                batch.set(_cache_key(key), value, px=lifetime)
+            else:
+                batch.delete(_cache_key(key))
+        await self._link.ask(batch.execute, _BACKGROUND_SECONDS)
+
+
+class RedisPacer:
+    """Paces all replicas together, and this one alone while Redis is away."""
+
+    def __init__(self, link: RedisLink) -> None:
+        self._link = link
+        self._alone = LocalPacer()
+        self._reserve = link.client.register_script(_RESERVE)
+        self._rest = link.client.register_script(_REST)
+
+    async def reserve(self, name: str, interval: float, *, patience: float, burst: int = 1) -> float:
+        keys = [_pace_key("booked", name), _pace_key("rest", name)]
+        terms = [_capped(interval) * 1000, _capped(patience) * 1000, burst]
+        wait = await self._link.ask(lambda: self._reserve(keys, terms))
+        if wait is None:
+            return await self._alone.reserve(name, interval, patience=patience, burst=burst)
+        return float(wait) / 1000
+
+    async def rest(self, name: str, seconds: float) -> None:
+        await self._alone.rest(name, seconds)
+        if (length := _milliseconds(seconds)) > 0:
+            await self._link.ask(lambda: self._rest([_pace_key("rest", name)], [length]))
+
+    async def resting(self, name: str) -> float:
+        left = await self._link.ask(lambda: self._link.client.pttl(_pace_key("rest", name)))
+        return max((left or 0) / 1000, await self._alone.resting(name))
+
+
+def _cache_key(key: bytes) -> str:
+    return f"lagotto:cache:{key.hex()}"
+
+
+def _pace_key(kind: str, name: str) -> bytes:
+    return f"lagotto:{kind}:{name}".encode(errors="surrogatepass")
+
+
+def _capped(seconds: float) -> float:
+    """A site may ask for any delay, and Redis takes only so large a number."""
+    return min(seconds, 365 * 86400)
+
+
+def _milliseconds(seconds: float) -> int:
+    return round(_capped(max(seconds, 0)) * 1000)
