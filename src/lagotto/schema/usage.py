@@ -93,7 +93,7 @@ class UrlScore(Request):
     id: str | None = None
     url: str | None = None
     agent_score: Score | None = None
-    scores: Listed[LabelledScore] = []
+    scores: Listed[LabelledScore] = Field([])
     comment: str | None = None
 
 
@@ -102,13 +102,13 @@ class FeedbackRequest(Request):
     session_id: str | None = Field(None, description="Or the session.")
     agent_score: Score | None = Field(None, description="1 is perfect, 0 irrelevant and -1 harmful.")
     human_score: Score | None = None
-    extra_scores: Listed[LabelledScore] = []
+    extra_scores: Listed[LabelledScore] = Field([])
     comment: str | None = None
     response_delivered: str | None = None
-    used_urls: Listed[str] = []
-    used_ids: Listed[str] = []
-    used_citations: Listed[str] = []
-    urls_scores: Listed[UrlScore] = []
+    used_urls: Listed[str] = Field([])
+    used_ids: Listed[str] = Field([])
+    used_citations: Listed[str] = Field([])
+    urls_scores: Listed[UrlScore] = Field([])
 
     @model_validator(mode="after")
     def _has_a_subject(self) -> Self:

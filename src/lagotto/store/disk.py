@@ -63,7 +63,7 @@ class DiskShelf:
         except (sqlite3.Error, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             self._health.failed(
-                f"the cache cannot be written ({cause}): free some space, or set DATA_DIR to a writable folder"
+                f"the cache cannot be written ({cause}): free some space, or move DATA_DIR"
             )
         else:
             self._health.worked()
