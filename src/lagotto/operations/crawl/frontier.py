@@ -1,0 +1,120 @@
+"""The pages that wait to be visited, best first. The order depends on what was offered, never on timing."""
+
+import itertools
+from bisect import insort
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from operator import attrgetter
+from typing import NamedTuple
+
+from lagotto.operations.crawl.scope import Target
+
+
+class Place(IntEnum):
+    """Where a link was found."""
+
+    CONTENT = 0
+    LISTING = 1  # a sitemap or llms.txt
+    NAVIGATION = 2
+
+
+class Lead(NamedTuple):
+    """A link that may be worth following."""
+
+    target: Target
+    place: Place
+    score: float = 0  # how well it fits the instructions
+
+    def rank(self, depth: int, *, again: bool = False) -> tuple[float, ...]:
+        target = self.target
+        return target.external, again, target.hub, -self.score, target.distance, depth, self.place
+
+
+@dataclass(eq=False, slots=True)
+class Visit:
+    lead: Lead
+    depth: int
+    rank: tuple[float, ...]
+    spares: deque[Lead] | None  # links of the same page that `max_breadth` left out
+    again: bool  # the page was visited before, but a shorter way to it lets its links reach further
+
+
+_RANK = attrgetter("rank")
+_MAX_SPARES = 20
+
+
+class Frontier:
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._serial = itertools.count()
+        self._waiting: dict[str, Visit] = {}
+        self._depths: dict[str, int] = {}  # the fewest hops to each page that waits or was visited
+        self._dead: set[str] = set()
+        self.queue: list[Visit] = []
+
+    def is_news(self, target: Target, depth: int) -> bool:
+        """Whether a link tells of a new page, or of a shorter way to a known one."""
+        return depth < self._depths.get(target.key, depth + 1) and target.url not in self._dead
+
+    def offer(self, leads: Iterable[Lead], depth: int, breadth: int) -> int:
+        """Queue the best `breadth` new pages among one page's links, and as many hubs. Returns what is left."""
+        room = {False: breadth, True: breadth}
+        spares: dict[bool, deque[Lead]] = {False: deque(), True: deque()}
+        for lead in sorted(leads, key=lambda lead: lead.rank(depth)):
+            key, hub = lead.target.key, lead.target.hub
+            if key in self._depths and depth < self._depths[key]:
+                self._shorten(lead, depth)
+            elif key not in self._depths and room[hub]:
+                room[hub] -= 1
+                self._add(lead, depth, spares[hub])
+            elif len(spares[hub]) < _MAX_SPARES:
+                spares[hub].append(lead)
+        self._trim()
+        return room[False]
+
+    def pop(self) -> Visit:
+        visit = self.queue.pop(0)
+        del self._waiting[visit.lead.target.key]
+        return visit
+
+    def mark_visited(self, key: str, depth: int) -> None:
+        self._depths.setdefault(key, depth)
+
+    def mark_dead(self, visit: Visit) -> None:
+        """Give up on this spelling of a page. Another, such as one with a trailing slash, may yet work."""
+        self._dead.add(visit.lead.target.url)
+        del self._depths[visit.lead.target.key]
+
+    def replace(self, visit: Visit) -> None:
+        """Follow another link of the same page in place of one that gave nothing."""
+        while visit.spares:
+            lead = visit.spares.popleft()
+            if lead.target.key not in self._depths and lead.target.url not in self._dead:
+                self._add(lead, visit.depth, visit.spares)
+                return
+
+    def _add(self, lead: Lead, depth: int, spares: deque[Lead] | None, *, again: bool = False) -> None:
+        visit = Visit(lead, depth, (*lead.rank(depth, again=again), next(self._serial)), spares, again)
+        self._depths[lead.target.key] = depth
+        self._waiting[lead.target.key] = visit
+        insort(self.queue, visit, key=_RANK)
+
+    def _shorten(self, lead: Lead, depth: int) -> None:
+        self._depths[lead.target.key] = depth
+        if visit := self._waiting.get(lead.target.key):
+            self.queue.remove(visit)
+            visit.depth = depth
+            visit.rank = (*visit.lead.rank(depth, again=visit.again), next(self._serial))
+            insort(self.queue, visit, key=_RANK)
+        elif not lead.target.external:
+            self._add(lead, depth, None, again=True)
+
+    def _trim(self) -> None:
+        """Forget what lies too far back ever to be reached."""
+        for visit in self.queue[self._capacity :]:
+            del self._waiting[visit.lead.target.key]
+            if not visit.again:
+                del self._depths[visit.lead.target.key]
+        del self.queue[self._capacity :]

@@ -1,0 +1,66 @@
+"""Works on the visits that come next, so that taking them in order costs little waiting."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, Generic, TypeVar
+
+from lagotto.concurrency import abandon
+from lagotto.operations.crawl.frontier import Visit
+from lagotto.types import Deadline
+
+T = TypeVar("T")
+
+MAX_AHEAD = 128  # pages held in memory before their turn: what the rest can do while one page is slow
+
+
+class Lookahead(Generic[T]):
+    def __init__(
+        self,
+        work: Callable[[Visit], Coroutine[Any, Any, T]],
+        upcoming: Callable[[], Sequence[Visit]],
+        at_once: int,
+    ) -> None:
+        self._work = work
+        self._upcoming = upcoming
+        self._at_once = at_once
+        self._tasks: dict[Visit, asyncio.Task[T]] = {}
+        self._running = 0
+
+    def fill(self) -> None:
+        if self._running >= self._at_once:
+            return
+        upcoming = self._upcoming()
+        if len(self._tasks) > MAX_AHEAD + self._at_once:  # better links have pushed these back
+            abandon([self._tasks.pop(visit) for visit in self._tasks.keys() - set(upcoming)])
+        for visit in upcoming:
+            if visit not in self._tasks:
+                self._start(visit)
+                if self._running >= self._at_once:
+                    return
+
+    async def wait(self, visit: Visit, deadline: Deadline) -> bool:
+        """Whether the work on `visit` ended in time."""
+        task = self._tasks.get(visit) or self._start(visit)
+        self.fill()
+        await asyncio.wait([task], timeout=deadline.left)
+        return task.done() and deadline.left > 0
+
+    def is_done(self, visit: Visit) -> bool:
+        return visit in self._tasks and self._tasks[visit].done()
+
+    def take(self, visit: Visit) -> T:
+        return self._tasks.pop(visit).result()
+
+    def close(self) -> None:
+        self._at_once = 0
+        abandon(self._tasks.values())
+
+    def _start(self, visit: Visit) -> asyncio.Task[T]:
+        task = self._tasks[visit] = asyncio.create_task(self._work(visit))
+        self._running += 1
+        task.add_done_callback(self._on_done)
+        return task
+
+    def _on_done(self, _: asyncio.Task[T]) -> None:
+        self._running -= 1
+        self.fill()

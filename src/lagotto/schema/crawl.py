@@ -1,0 +1,70 @@
+"""POST /crawl and POST /map."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from lagotto.schema.base import (
+    Chunks,
+    Envelope,
+    FailedResult,
+    FreshRequest,
+    Listed,
+    ReadingRequest,
+    Text,
+    at_most,
+)
+
+Phrase = Annotated[str, Field(max_length=512)]
+
+
+class MapRequest(FreshRequest):
+    url: str = Field(description="The page or sitemap to start from.")
+    max_depth: int = Field(1, ge=1, description="The most link hops from the start page.")
+    max_breadth: int = Field(20, ge=1, description="The most new links followed from each page.")
+    limit: int = Field(50, ge=1, description="The most pages to return.")
+    instructions: Text | None = Field(None, description="Which pages are wanted, in plain words.")
+    select_paths: Listed[Phrase] = Field(
+        [], max_length=100, description="Return only paths that match one of these regexes, such as /docs/.*"
+    )
+    exclude_paths: Listed[Phrase] = Field(
+        [], max_length=100, description="Never visit paths that match one of these regexes."
+    )
+    select_domains: Listed[Phrase] = Field(
+        [], max_length=100, description="Return only hosts that match one of these regexes."
+    )
+    exclude_domains: Listed[Phrase] = Field(
+        [], max_length=100, description="Never visit hosts that match one of these regexes."
+    )
+    allow_external: bool = Field(True, description="Add linked pages of other sites, after the site's own.")
+    categories: Listed[Phrase] = Field(
+        [], max_length=30, description="Kinds of page that are wanted, such as Documentation or Pricing."
+    )
+    timeout: Annotated[float, Field(gt=0), at_most(3600)] = Field(
+        150, description="Seconds until what was found so far is returned."
+    )
+
+
+class CrawlRequest(ReadingRequest, MapRequest):
+    chunks_per_source: Chunks = Field(3, description="Passages from each page with `instructions`, up to 5.")
+
+
+class CrawlResult(TypedDict):
+    url: str
+    title: str
+    raw_content: str
+    images: NotRequired[list[str]]
+    favicon: NotRequired[str | None]
+
+
+class CrawlResponse(Envelope):
+    base_url: str
+    results: list[CrawlResult]
+    failed_results: NotRequired[list[FailedResult]]
+
+
+class MapResponse(Envelope):
+    base_url: str
+    results: list[str]
+    failed_results: NotRequired[list[FailedResult]]

@@ -1,0 +1,103 @@
+"""Finding and starting Chrome or Chromium, shut off from the network and from our secrets."""
+
+import asyncio
+import importlib
+import os
+import shutil
+import tempfile
+from contextlib import AsyncExitStack, suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from lagotto.errors import NeedsBrowser
+from lagotto.settings import Settings
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser
+
+_PROGRAMS = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    r"C:\Program Files (x86)\Google\Chrome\Application\chrome.exe",
+)
+_SWITCHES = (
+    # Chromium calls its maker whatever it is told. Its own proxy therefore has a name that never
+    # resolves, and only the contexts that show pages are given the gate.
+    "--proxy-server=socks5://nowhere.invalid",
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # UDP would go round the gate.
+    "--disable-quic",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # Only text is wanted.
+    "--blink-settings=imagesEnabled=false",
+    "--disable-remote-fonts",
+    "--autoplay-policy=user-gesture-required",
+    "--disable-gpu",
+    "--js-flags=--max-old-space-size=512",
+)
+_INHERITED = ("PATH", "LANG", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "LOCALAPPDATA", "LD_LIBRARY_PATH")
+_LAUNCH_MILLISECONDS = 30_000
+_NO_SANDBOX = (
+    "the browser's sandbox cannot start here: run Lagotto as an ordinary user who may create user"
+    " namespaces, or set RENDER_WITHOUT_SANDBOX=true"
+)
+
+
+def cannot_render(reason: str) -> NeedsBrowser:
+    return NeedsBrowser(f"the page needs JavaScript, and {reason}")
+
+
+def locate(settings: Settings) -> str:
+    """The browser's program. Raises if pages cannot be rendered, with the step that mends it."""
+    if settings.render == "never":
+        raise cannot_render("rendering is off: set RENDER=auto")
+    program = settings.browser_path or next(filter(None, map(shutil.which, _PROGRAMS)), None)
+    steps = [] if find_spec("playwright") else ["run `pip install 'lagotto[browser]'`"]
+    if not program:
+        steps.append("install Chrome or Chromium (BROWSER_PATH names one in an unusual place)")
+    if steps:
+        raise cannot_render("there is no browser: " + " and ".join(steps))
+    if _is_root() and not settings.render_without_sandbox:
+        raise cannot_render(_NO_SANDBOX)
+    return str(program)
+
+
+async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "Browser":
+    """A running browser, with its sandbox if that can start. Closing `cleanup` ends all its processes."""
+    await asyncio.to_thread(importlib.import_module, "playwright.async_api")
+    from playwright.async_api import Error, async_playwright
+
+    home = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lagotto-", ignore_cleanup_errors=True))
+    playwright = await cleanup.enter_async_context(async_playwright())
+
+    async def start(*, sandbox: bool) -> "Browser":
+        return await playwright.chromium.launch(
+            executable_path=program,
+            args=_SWITCHES,
+            ignore_default_args=["--disable-popup-blocking"],
+            chromium_sandbox=sandbox,
+            env={"HOME": home, **{name: os.environ[name] for name in _INHERITED if name in os.environ}},
+            timeout=_LAUNCH_MILLISECONDS,
+        )
+
+    try:
+        if not settings.render_without_sandbox:
+            return await start(sandbox=True)
+        if not _is_root():
+            with suppress(Error):
+                return await start(sandbox=True)
+        return await start(sandbox=False)
+    except Error as error:
+        if "sandboxing failed" in error.message and not settings.render_without_sandbox:
+            raise cannot_render(_NO_SANDBOX) from None
+        raise cannot_render("the browser does not start: reinstall it, or set BROWSER_PATH") from None
+
+
+def _is_root() -> bool:
+    return hasattr(os, "geteuid") and os.geteuid() == 0

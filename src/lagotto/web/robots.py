@@ -1,0 +1,103 @@
+"""robots.txt, by RFC 9309."""
+
+import asyncio
+from collections import OrderedDict
+from typing import TYPE_CHECKING, NamedTuple
+
+from lagotto import urls
+from lagotto.concurrency import SingleFlight
+from lagotto.errors import FetchFailed, Refused
+from lagotto.types import Deadline
+
+if TYPE_CHECKING:
+    from protego import Protego
+
+    from lagotto.web.fetcher import Fetcher
+
+AGENT = "Lagotto"
+MAX_CRAWL_DELAY = 5.0
+
+_MAX_BYTES = 512 * 1024  # RFC 9309 asks that at least 500 KiB be read
+_FETCH_SECONDS = 60  # FETCH_TIMEOUT and the askers' own deadlines usually end a fetch sooner
+_KEEP_SECONDS = 600
+_CACHE_BYTES = 2_000_000  # of the files; parsed rules take about ten times that
+_ENTRY_BYTES = 1000  # counted for each site, so that empty files cannot fill the memory either
+
+
+class _Rules(NamedTuple):
+    parsed: "Protego"
+    size: int
+    expires: Deadline
+
+
+class Robots:
+    def __init__(self, fetcher: "Fetcher") -> None:
+        self._fetcher = fetcher
+        self._cache: OrderedDict[str, _Rules] = OrderedDict()
+        self._cached_bytes = 0
+        self._fetches = SingleFlight[_Rules]()
+
+    async def admit(self, url: str, deadline: Deadline) -> float:
+        """The seconds to leave between requests to `url`'s host. Raises if a crawler may not read `url`."""
+        rules = await self._rules(url, deadline)
+        if not rules.can_fetch(url, AGENT):
+            raise Refused("the site's robots.txt does not let crawlers read this page")
+        return min(rules.crawl_delay(AGENT) or 0.0, MAX_CRAWL_DELAY)
+
+    async def sitemaps(self, url: str, deadline: Deadline) -> list[str]:
+        """The sitemaps that the robots.txt of `url`'s site names."""
+        named = (await self._rules(url, deadline)).sitemaps
+        home = urls.split(url).origin
+        return [sitemap for name in named if (sitemap := urls.resolve(home, name))]
+
+    async def _rules(self, url: str, deadline: Deadline) -> "Protego":
+        parts = urls.split(url)
+        # A site behind a password keeps its robots.txt there too.
+        home = (
+            f"{parts.scheme}://{parts.credentials}@{parts.authority}" if parts.credentials else parts.origin
+        )
+        rules = self._cache.get(home)
+        if rules and rules.expires.left:
+            self._cache.move_to_end(home)
+            return rules.parsed
+        try:
+            async with asyncio.timeout(deadline.left):
+                return (await self._fetches.run(home, lambda: self._renew(home))).parsed
+        except TimeoutError:
+            raise FetchFailed("timed out waiting for the site's robots.txt") from None
+
+    async def _renew(self, home: str) -> _Rules:
+        try:
+            body = await self._fetch(home)
+            parsed, size = await asyncio.to_thread(_parse, body), len(body) + _ENTRY_BYTES
+        except FetchFailed:
+            if home not in self._cache:
+                raise
+            parsed, size, _ = self._cache[home]  # the last rules stand while the file is out of reach
+        if old := self._cache.pop(home, None):
+            self._cached_bytes -= old.size
+        rules = self._cache[home] = _Rules(parsed, size, Deadline.after(_KEEP_SECONDS))
+        self._cached_bytes += size
+        while self._cached_bytes > _CACHE_BYTES:
+            self._cached_bytes -= self._cache.popitem(last=False)[1].size
+        return rules
+
+    async def _fetch(self, home: str) -> bytes:
+        """The file. A missing one allows everything; one that is out of reach allows nothing."""
+        try:
+            response = await self._fetcher.fetch(
+                home + "/robots.txt", Deadline.after(_FETCH_SECONDS), max_bytes=_MAX_BYTES
+            )
+        except FetchFailed as error:
+            status = error.http_status
+            if status and status < 500 and status != 429:
+                return b""
+            raise FetchFailed(f"{error} (for robots.txt, without which a site is not crawled)") from None
+        # Half a rule would match more than the whole one.
+        return response.body.rpartition(b"\n")[0] if response.cut else response.body
+
+
+def _parse(body: bytes) -> "Protego":
+    from protego import Protego
+
+    return Protego.parse(body.decode("utf-8-sig", "replace"))
