@@ -9,6 +9,8 @@ from msgspec import Struct
 from lagotto.errors import SearchFailed
 from lagotto.settings import Settings
 from lagotto.sources.base import Failure, Source, listed
+from lagotto.sources.brave import Brave
+from lagotto.sources.builtin import Builtin
 from lagotto.sources.query import Found, Query
 from lagotto.sources.searxng import Searxng
 from lagotto.types import Deadline, Pacer
@@ -72,6 +74,8 @@ def _sources(settings: Settings, pacer: Pacer) -> Iterator[Source]:
             several = len(settings.searxng_url) > 1
             for number, url in enumerate(settings.searxng_url, 1):
                 yield Searxng(f"searxng-{number}" if several else "searxng", url, settings, pacer)
+        else:
+            yield Builtin(settings, pacer) if kind == "builtin" else Brave(settings, pacer)
 
 
 def _explained(failures: dict[str, Failure]) -> SearchFailed:

@@ -1,5 +1,6 @@
 """From an engine's loose fields to clean hits, and from many lists to one."""
 
+import html
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ _MAX_TITLE = 500
 _MAX_SNIPPET = 5000
 _FUSION_DAMPING = 10  # less than the usual 60, which suits lists of a thousand: ours hold about ten
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
+_HIGHLIGHT = re.compile(r"</?(?:b|strong)>")
 _AGO = re.compile(r"\b(\d{1,4}) ?(min|h|d|w|mon|y)(?:ute|our|r|ay|eek|th|ear)?s? ago\b", re.IGNORECASE)
 _MINUTES = {"min": 1, "h": 60, "d": 1440, "w": 7 * 1440, "mon": 30 * 1440, "y": 365 * 1440}
 
@@ -36,6 +38,15 @@ def make_hit(
 
 def line(value: Any, limit: int) -> str:
     return " ".join(_UNPRINTABLE.sub("", value[:limit]).split()) if isinstance(value, str) else ""
+
+
+def from_html(value: Any) -> str:
+    """The text of a field that an API sends escaped, with the query's words in bold."""
+    return html.unescape(_HIGHLIGHT.sub("", value)) if isinstance(value, str) else ""
+
+
+def pictures(hits: Iterable[Hit | None]) -> list[Hit]:
+    return distinct(hit for hit in hits if hit and hit.image)
 
 
 def records(value: Any) -> list[dict[str, Any]]:

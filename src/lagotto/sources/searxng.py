@@ -13,7 +13,7 @@ from lagotto.errors import BadUrl, SettingsError
 from lagotto.settings import Settings
 from lagotto.sources.api import Api, Reply
 from lagotto.sources.base import Failure, listed
-from lagotto.sources.hits import ENCYCLOPEDIAS, distinct, line, make_hit, records
+from lagotto.sources.hits import ENCYCLOPEDIAS, distinct, line, make_hit, pictures, records
 from lagotto.sources.query import Found, Query
 from lagotto.sources.upstream import Status, Upstream
 from lagotto.types import Deadline, Hit, Pacer
@@ -161,10 +161,9 @@ def _checked(reply: Reply) -> dict[str, Any]:
 def _hits(data: dict[str, Any], query: Query) -> list[Hit]:
     results = records(data.get("results"))
     if query.category == "images":
-        pictures = (
+        return pictures(
             make_hit(r.get("url"), r.get("title"), r.get("content"), image=r.get("img_src")) for r in results
         )
-        return distinct(hit for hit in pictures if hit and hit.image)
     hits = [
         make_hit(r.get("url"), r.get("title"), r.get("content"), published=r.get("publishedDate"))
         for r in results

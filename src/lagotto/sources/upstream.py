@@ -66,9 +66,9 @@ class Upstream:
 
     async def resting(self) -> bool:
         left = await self._pacer.resting(self._rest_key)
-        self._rest_ends = time.monotonic() + left
+        self._rest_ends = time.monotonic() + left if left else 0
         # The shared rest cannot be called off, so a replica that saw the engine recover overlooks it.
-        return left > 0 and self._rest_ends > self._excused_until
+        return self._rest_ends > self._excused_until
 
     async def book(self, patience: float) -> float:
         """Return the wait for the next free call, which is booked unless that is longer than `patience`."""

@@ -1,0 +1,175 @@
+"""The source that needs no set-up: public engines, asked side by side, with their lists fused."""
+
+import asyncio
+import importlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from anyio import CapacityLimiter, to_thread
+
+from lagotto.concurrency import abandon, mark_seen
+from lagotto.errors import SettingsError
+from lagotto.settings import Settings
+from lagotto.sources.base import Failure, listed
+from lagotto.sources.hits import ENCYCLOPEDIAS, fuse
+from lagotto.sources.query import Found, Query
+from lagotto.sources.upstream import Upstream
+from lagotto.types import Deadline, Hit, Pacer
+
+INTERVAL = 1.0  # seconds between calls to one engine, once a burst is spent
+BURST = 8
+GRACE = 0.6  # how long the other engines are awaited once one has hits
+
+_ENCYCLOPEDIA_WEIGHT = 0.7  # alone, its one hit ranks with a web engine's sixth
+_THREADS = 64
+_ADD_A_SOURCE = "Try again in a minute. For steady use, set SEARXNG_URL or add brave to SEARCH_SOURCES."
+
+Outcomes = dict[Upstream, list[Hit] | Failure]
+
+
+class Builtin:
+    name = "builtin"
+
+    def __init__(self, settings: Settings, pacer: Pacer) -> None:
+        self._settings = settings
+        self._pacer = pacer
+        self._chosen = _chosen_engines(settings)
+        self._engines: dict[str, dict[Upstream, str]] = {}  # by category, each with ddgs's name for it
+        self._threads = CapacityLimiter(_THREADS)
+        self._calls: set[asyncio.Task[list[Hit] | Failure]] = set()
+
+    async def search(self, query: Query, deadline: Deadline) -> Found:
+        engines = await self._engines_for(query)
+        web = _without_encyclopedias(engines)
+        extras = [engine for engine in engines if engine not in web] if _is_plain(query) else []
+        awake = [engine for engine in web if not await engine.resting()]
+        outcomes: Outcomes = {}
+
+        # Under load the engines share the searches out, rather than all queueing for each one.
+        waits = {e: await e.book(0) for e in awake + [e for e in extras if not await e.resting()]}
+        free = [engine for engine, wait in waits.items() if not wait]
+        if any(engine in web for engine in free):
+            outcomes |= await self._ask(free, query, deadline, booked=True)
+        for engine in sorted((e for e in awake if e not in outcomes), key=waits.__getitem__):
+            if not _answers(outcomes, web):
+                outcomes |= await self._ask([engine], query, deadline)
+        if not _answers(outcomes, web):
+            outcomes |= await self._ask([e for e in web if e not in outcomes], query, deadline)
+        return _conclusion(outcomes, web, query)
+
+    async def resting(self, query: Query) -> bool:
+        web = _without_encyclopedias(await self._engines_for(query))
+        return all([await engine.resting() for engine in web])
+
+    async def ready(self, deadline: Deadline) -> bool:
+        # Only a search shows that a block has ended, so a replica taken out for one would never come back.
+        return True
+
+    def health(self) -> dict[str, Any]:
+        engines = [engine.health() for category in self._engines.values() for engine in category]
+        web = [engine.health() for engine in _without_encyclopedias(self._engines.get("web", {}))]
+        states = {engine["state"] for engine in web or engines}
+        state = next((s for s in ("ok", "unknown", "failing", "resting") if s in states), "unknown")
+        reason = None if state in ("ok", "unknown") else "no engine answers"
+        return {"name": self.name, "state": state, "reason": reason, "engines": engines}
+
+    async def aclose(self) -> None:
+        abandon(self._calls)
+
+    async def _engines_for(self, query: Query) -> dict[Upstream, str]:
+        if query.category not in self._engines:
+            await asyncio.to_thread(importlib.import_module, "lagotto.sources.scrapers")
+            from lagotto.sources.scrapers import engine_names
+
+            names, suffix = engine_names(query.category), f" {query.category}"
+            if query.category == "web":
+                names, suffix = self._chosen or [name for name in names if name not in ENCYCLOPEDIAS], ""
+            upstream = partial(Upstream, pacer=self._pacer, interval=INTERVAL, burst=BURST)
+            self._engines.setdefault(query.category, {upstream(name + suffix): name for name in names})
+        return self._engines[query.category]
+
+    async def _ask(
+        self, engines: list[Upstream], query: Query, deadline: Deadline, *, booked: bool = False
+    ) -> Outcomes:
+        """Ask all at once. One that is late is left to finish, so that it earns a rest if it hangs."""
+        calls = {asyncio.create_task(self._call(e, query, deadline, booked)): e for e in engines}
+        for call in calls:
+            self._calls.add(call)
+            call.add_done_callback(self._calls.discard)
+            call.add_done_callback(mark_seen)
+        pending = set(calls)
+        try:
+            while pending:
+                done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+                if pending and any(_has_web_hits(calls[call], call.result()) for call in done):
+                    await asyncio.wait(pending, timeout=GRACE)
+                    break
+        except asyncio.CancelledError:
+            abandon(calls)
+            raise
+        return {engine: call.result() for call, engine in calls.items() if call.done()}
+
+    async def _call(
+        self, engine: Upstream, query: Query, deadline: Deadline, booked: bool
+    ) -> list[Hit] | Failure:
+        from lagotto.sources.scrapers import scrape
+
+        job: Callable[[], list[Hit]] = partial(
+            scrape, self._engines[query.category][engine], query, self._settings
+        )
+        # anyio's threads are daemons, so an engine that hangs does not hold up the program's exit.
+        work = partial(to_thread.run_sync, job, abandon_on_cancel=True, limiter=self._threads)
+        try:
+            if not booked:
+                await engine.take_turn(deadline)
+            return await engine.call(query, work, deadline)
+        except Failure as failure:
+            return failure
+
+
+def _chosen_engines(settings: Settings) -> list[str]:
+    chosen = list(dict.fromkeys(name.lower() for name in settings.builtin_engines))
+    if chosen:
+        from lagotto.sources.scrapers import engine_names
+
+        known = engine_names("web")
+        if unknown := [name for name in chosen if name not in known]:
+            raise SettingsError(f"BUILTIN_ENGINES: {unknown[0]!r} is not one of {', '.join(known)}")
+    return chosen
+
+
+def _without_encyclopedias(engines: dict[Upstream, str]) -> list[Upstream]:
+    """The engines that decide whether a search worked. An operator may choose encyclopedias alone."""
+    return [engine for engine in engines if engine.name not in ENCYCLOPEDIAS] or list(engines)
+
+
+def _is_plain(query: Query) -> bool:
+    """Encyclopedias know no pages, dates or sites."""
+    return query.page == 1 and not query.time_range and "site:" not in query.terms
+
+
+def _has_web_hits(engine: Upstream, outcome: list[Hit] | Failure) -> bool:
+    return engine.name not in ENCYCLOPEDIAS and isinstance(outcome, list) and bool(outcome)
+
+
+def _answers(outcomes: Outcomes, engines: list[Upstream]) -> dict[Upstream, list[Hit]]:
+    return {e: outcome for e in engines if isinstance(outcome := outcomes.get(e), list)}
+
+
+def _conclusion(outcomes: Outcomes, web: list[Upstream], query: Query) -> Found:
+    answers = _answers(outcomes, web)
+    if any(answers.values()):
+        lists = _answers(outcomes, list(outcomes))
+        return Found(fuse([(1 if e in web else _ENCYCLOPEDIA_WEIGHT, hits) for e, hits in lists.items()]))
+    failures = {e.name: outcome for e in web if isinstance(outcome := outcomes.get(e), Failure)}
+    reasons = {name: failure.reason for name, failure in failures.items()}
+    if not answers:
+        fix = " ".join(dict.fromkeys(failure.fix or _ADD_A_SOURCE for failure in failures.values()))
+        wait = min((f.retry_after for f in failures.values() if f.retry_after), default=None)
+        raise Failure("no engine answered", fix, engines=reasons, retry_after=wait)
+    if reasons:
+        return Found([], [f"results may be missing; failing engines: {listed(reasons)}"])
+    # A scraper whose page has changed finds nothing too, so this is not passed off as certain.
+    doubt = "no engine found anything; if that happens for plain queries too, run `lagotto doctor`"
+    return Found([], [doubt] if query.page == 1 else [])
