@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,7 +13,7 @@ from lagotto.settings import Settings
 from lagotto.sources.base import Failure, listed
 from lagotto.sources.hits import ENCYCLOPEDIAS, fuse
 from lagotto.sources.query import Found, Query
-from lagotto.sources.upstream import Upstream
+from lagotto.sources.upstream import Upstream, patience
 from lagotto.types import Deadline, Hit, Pacer
 
 INTERVAL = 1.0  # seconds between calls to one engine, once a burst is spent
@@ -25,7 +24,9 @@ _ENCYCLOPEDIA_WEIGHT = 0.7  # alone, its one hit ranks with a web engine's sixth
 _THREADS = 64
 _ADD_A_SOURCE = "Try again in a minute. For steady use, set SEARXNG_URL or add brave to SEARCH_SOURCES."
 
-Outcomes = dict[Upstream, list[Hit] | Failure]
+Turns = dict[Upstream, float | None]  # the wait for each engine's booked call; None if it has none yet
+Outcome = list[Hit] | Failure
+Outcomes = dict[Upstream, Outcome]
 
 
 class Builtin:
@@ -37,25 +38,22 @@ class Builtin:
         self._chosen = _chosen_engines(settings)
         self._engines: dict[str, dict[Upstream, str]] = {}  # by category, each with ddgs's name for it
         self._threads = CapacityLimiter(_THREADS)
-        self._calls: set[asyncio.Task[list[Hit] | Failure]] = set()
+        self._calls: set[asyncio.Task[Outcome]] = set()
 
     async def search(self, query: Query, deadline: Deadline) -> Found:
         engines = await self._engines_for(query)
         web = _without_encyclopedias(engines)
-        extras = [engine for engine in engines if engine not in web] if _is_plain(query) else []
         awake = [engine for engine in web if not await engine.resting()]
         outcomes: Outcomes = {}
-
-        # Under load the engines share the searches out, rather than all queueing for each one.
-        waits = {e: await e.book(0) for e in awake + [e for e in extras if not await e.resting()]}
-        free = [engine for engine, wait in waits.items() if not wait]
-        if any(engine in web for engine in free):
-            outcomes |= await self._ask(free, query, deadline, booked=True)
-        for engine in sorted((e for e in awake if e not in outcomes), key=waits.__getitem__):
-            if not _answers(outcomes, web):
-                outcomes |= await self._ask([engine], query, deadline)
-        if not _answers(outcomes, web):
-            outcomes |= await self._ask([e for e in web if e not in outcomes], query, deadline)
+        while turns := await _book([engine for engine in awake if engine not in outcomes], deadline):
+            if not outcomes and _is_plain(query):
+                extras = [engine for engine in engines if engine not in web and not await engine.resting()]
+                turns |= {engine: 0 for engine in extras if not await engine.book(0)}
+            outcomes |= await self._ask(turns, query, deadline)
+            if _answers(outcomes, web):
+                break
+        else:  # the rest are resting or busy: each gets its trial call if one is due, or says why not
+            outcomes |= await self._ask({e: None for e in web if e not in outcomes}, query, deadline)
         return _conclusion(outcomes, web, query)
 
     async def resting(self, query: Query) -> bool:
@@ -89,11 +87,9 @@ class Builtin:
             self._engines.setdefault(query.category, {upstream(name + suffix): name for name in names})
         return self._engines[query.category]
 
-    async def _ask(
-        self, engines: list[Upstream], query: Query, deadline: Deadline, *, booked: bool = False
-    ) -> Outcomes:
+    async def _ask(self, turns: Turns, query: Query, deadline: Deadline) -> Outcomes:
         """Ask all at once. One that is late is left to finish, so that it earns a rest if it hangs."""
-        calls = {asyncio.create_task(self._call(e, query, deadline, booked)): e for e in engines}
+        calls = {asyncio.create_task(self._call(e, wait, query, deadline)): e for e, wait in turns.items()}
         for call in calls:
             self._calls.add(call)
             call.add_done_callback(self._calls.discard)
@@ -110,22 +106,35 @@ class Builtin:
             raise
         return {engine: call.result() for call, engine in calls.items() if call.done()}
 
-    async def _call(
-        self, engine: Upstream, query: Query, deadline: Deadline, booked: bool
-    ) -> list[Hit] | Failure:
+    async def _call(self, engine: Upstream, wait: float | None, query: Query, deadline: Deadline) -> Outcome:
         from lagotto.sources.scrapers import scrape
 
-        job: Callable[[], list[Hit]] = partial(
-            scrape, self._engines[query.category][engine], query, self._settings
-        )
-        # anyio's threads are daemons, so an engine that hangs does not hold up the program's exit.
-        work = partial(to_thread.run_sync, job, abandon_on_cancel=True, limiter=self._threads)
+        async def work() -> list[Hit]:
+            job = partial(scrape, self._engines[query.category][engine], query, self._settings)
+            # anyio's threads are daemons, so an engine that hangs does not hold up the program's exit.
+            outcome = await to_thread.run_sync(job, abandon_on_cancel=True, limiter=self._threads)
+            if isinstance(outcome, Failure):
+                raise outcome
+            return outcome
+
         try:
-            if not booked:
-                await engine.take_turn(deadline)
+            await (engine.take_turn(deadline) if wait is None else asyncio.sleep(wait))
             return await engine.call(query, work, deadline)
         except Failure as failure:
             return failure
+
+
+async def _book(engines: list[Upstream], deadline: Deadline) -> Turns:
+    """Every engine that is free now, or else the one that will be first: under load they share the work."""
+    waits = {engine: await engine.book(0) for engine in engines}
+    if free := [engine for engine in engines if not waits[engine]]:
+        return dict.fromkeys(free, 0)
+    while waits and (soonest := min(waits.values())) <= patience(deadline):
+        engine = min(waits, key=waits.__getitem__)
+        waits[engine] = await engine.book(soonest)
+        if waits[engine] <= soonest:  # else another search took that turn meanwhile
+            return {engine: waits[engine]}
+    return {}
 
 
 def _chosen_engines(settings: Settings) -> list[str]:
@@ -149,7 +158,7 @@ def _is_plain(query: Query) -> bool:
     return query.page == 1 and not query.time_range and "site:" not in query.terms
 
 
-def _has_web_hits(engine: Upstream, outcome: list[Hit] | Failure) -> bool:
+def _has_web_hits(engine: Upstream, outcome: Outcome) -> bool:
     return engine.name not in ENCYCLOPEDIAS and isinstance(outcome, list) and bool(outcome)
 
 

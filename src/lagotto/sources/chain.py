@@ -1,6 +1,7 @@
 """The sources in order of preference: the first that answers serves the search."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,13 +34,17 @@ class Chain:
 
     async def search(self, query: Query, deadline: Deadline) -> Found:
         """Raises SearchFailed, naming each failing engine, when no source answers."""
-        awake = [source for source in self._sources if not await source.resting(query)]
-        resting = [source for source in self._sources if source not in awake]
+        queue = deque(self._sources)
+        put_off: list[Source] = []
         failures: dict[str, Failure] = {}
         doubtful: Found | None = None
-        for source in awake + resting:
-            is_last = source in awake[-1:] + resting[-1:]
-            turn = deadline if is_last else deadline.within(min(TURN_SECONDS, deadline.left / 2))
+        while queue:
+            source = queue.popleft()
+            if queue and source not in put_off and await source.resting(query):
+                put_off.append(source)  # to the back, as the last resort
+                queue.append(source)
+                continue
+            turn = deadline.within(min(TURN_SECONDS, deadline.left / 2)) if queue else deadline
             try:
                 found = await source.search(query, turn)
             except Failure as failure:

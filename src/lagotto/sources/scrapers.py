@@ -30,7 +30,8 @@ _DUCKDUCKGO_REGIONS = {"gb-en": "uk-en", "jp-ja": "jp-jp", "kr-ko": "kr-kr", "tw
 _SAFE_SEARCH = {"duckduckgo": {"kp": "1"}, "yahoo": {"vm": "r"}, "bing": {"adlt": "strict"}}
 _BING_NEWS_AGES = {"day": 7, "week": 8, "month": 9}
 _CHALLENGE_PATH = re.compile(r"/(?:sp/)?(?:captcha|sorry)")
-_CHALLENGE_TAG = re.compile(r"<(?:div|form|iframe) [^<>]{0,300}(?:captcha|anomaly-modal|challenge-form)")
+_CHALLENGE_WORD = re.compile("(?:captcha|anomaly-modal|challenge-form)", re.IGNORECASE)
+_CHALLENGE_TAG = re.compile("<(?:div|form|iframe) [^<>]{0,300}" + _CHALLENGE_WORD.pattern)
 _YAHOO_LINK = re.compile(r"/RU=([^/]+)")
 _CHECK_NETWORK = "Check this machine's network, OUTBOUND_PROXY and SSL_CERT_FILE."
 
@@ -41,20 +42,18 @@ def engine_names(category: str) -> list[str]:
     return sorted(ENGINES.get(_CATEGORIES[category], ()))
 
 
-def scrape(name: str, query: Query, settings: Settings) -> list[Hit]:
-    """Ask one engine. Raises Failure."""
+def scrape(name: str, query: Query, settings: Settings) -> list[Hit] | Failure:
+    """Ask one engine. A failure is returned, not raised: by then nobody may be waiting for this thread."""
     try:
         hits = [_hit(name, query, fields) for fields in _search(name, query, settings)]
-    except Failure:
-        raise
+    except Failure as failure:
+        return failure
     except primp.TimeoutError:
-        raise Failure("timeout", _CHECK_NETWORK) from None
+        return Failure("timeout", _CHECK_NETWORK)
     except primp.PrimpError:
-        raise Failure("unreachable", _CHECK_NETWORK) from None
-    except (
-        Exception
-    ) as error:  # a scraper fails in any way when its page changes; the text may hold the query
-        raise Failure(f"its page could not be read: {type(error).__name__}", "Upgrade Lagotto.") from None
+        return Failure("unreachable", _CHECK_NETWORK)
+    except Exception as error:  # a scraper fails in any way when its page changes
+        return Failure(f"its page could not be read: {type(error).__name__}", "Upgrade Lagotto.")
     return pictures(hits) if query.category == "images" else distinct(hits)
 
 
@@ -90,8 +89,8 @@ def _search(name: str, query: Query, settings: Settings) -> list[dict[str, Any]]
     place = "params" if engine.search_method == "GET" else "data"
     page = client.request(engine.search_method, engine.search_url, **{place: payload}).text
     results = _results(engine, page) if page.strip() else []
-    if not results and _CHALLENGE_TAG.search(page) and not re.search("captcha|anomaly|challenge", query.text):
-        raise Failure("CAPTCHA", blame="engine")
+    if not results and _CHALLENGE_TAG.search(page) and not _CHALLENGE_WORD.search(query.text):
+        raise Failure("CAPTCHA")  # only a guess, so it takes a second query to rest the engine
     return results
 
 
@@ -115,7 +114,7 @@ def _payload(engine: BaseSearchEngine[Any], query: Query) -> dict[str, Any]:
     if query.safe_search:  # ddgs does not pass it on to these
         payload |= _SAFE_SEARCH.get(engine.name, {})
     if not locale:  # only DuckDuckGo has a word for "anywhere"
-        payload = {key: value for key, value in payload.items() if value not in ("wt", "wt_WT")}
+        payload = {key: value for key, value in payload.items() if key not in ("qsr", "cc", "setlang")}
     return payload
 
 

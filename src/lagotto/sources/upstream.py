@@ -83,9 +83,9 @@ class Upstream:
             if wait := await self._pacer.reserve(self._trial_key, gap, patience=0):
                 reason = self._status.problem or "it failed a moment ago"
                 raise Failure(f"resting: {reason}", self._fix, retry_after=wait)
-        patience = max(deadline.left - FAIR_TIME, deadline.left / 2)
-        wait = await self.book(patience)
-        if wait > patience:
+        longest = patience(deadline)
+        wait = await self.book(longest)
+        if wait > longest:
             fix = "Search more slowly, or add a source to SEARCH_SOURCES."
             raise Failure("busy: calls to it are paced", fix, retry_after=wait)
         await asyncio.sleep(wait)
@@ -133,6 +133,11 @@ class Upstream:
         await self._pacer.rest(self._rest_key, seconds)
         await self._pacer.rest(self._trial_key, seconds if failure.retry_after else _trial_gap(seconds))
         await self.resting()
+
+
+def patience(deadline: Deadline) -> float:
+    """The longest wait for a turn that still leaves time for the call."""
+    return max(deadline.left - FAIR_TIME, deadline.left / 2)
 
 
 def _trial_gap(rest: float) -> float:

@@ -1,0 +1,80 @@
+"""Debian's searx, a real metasearch server, over engines on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import yaml
+
+from tests.sources.stub import Reply, Stub, free_port
+from tests.support.needs import need
+
+EXAMPLE_SETTINGS = Path("/usr/share/doc/searx/examples/settings.yml")
+ENGINES = {"alpha": "general", "beta": "general", "gazette": "news"}
+
+
+class Upstreams(Stub):
+    """searx's engines. Set `says[name]` to a list of `{url, title, text}` or a Reply."""
+
+    def __init__(self):
+        super().__init__(self._answer)
+        self.says = {}
+        self.searx_url = None
+
+    def _answer(self, request):
+        said = self.says.get(request.path.strip("/"), [])
+        return said if isinstance(said, Reply) else Reply({"results": said})
+
+
+@contextmanager
+def running_searx(folder):
+    need(shutil.which("searx-run") and EXAMPLE_SETTINGS.exists(), "needs Debian's searx package")
+    with Upstreams() as upstreams, (folder / "searx.log").open("w") as log:
+        port = free_port()
+        (folder / "settings.yml").write_text(yaml.safe_dump(_settings(port, upstreams.url)))
+        environment = {"PATH": os.defpath, "SEARX_SETTINGS_PATH": str(folder / "settings.yml")}
+        process = subprocess.Popen([shutil.which("searx-run")], env=environment, stdout=log, stderr=log)
+        try:
+            wait_for_port(port, process, folder / "searx.log")
+            upstreams.searx_url = f"http://127.0.0.1:{port}"
+            yield upstreams
+        finally:
+            process.kill()
+            process.wait()
+
+
+def wait_for_port(port, process, log):
+    give_up = time.monotonic() + 60
+    while process.poll() is None and time.monotonic() < give_up:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.05)
+    raise RuntimeError(f"{process.args[0]} did not start:\n{log.read_text()}")
+
+
+def _settings(port, upstreams_url):
+    settings = yaml.safe_load(EXAMPLE_SETTINGS.read_text())
+    settings["server"] |= {"port": port, "secret_key": "only for tests"}
+    settings["search"] |= {"ban_time_on_fail": 0, "max_ban_time_on_fail": 0}
+    settings["outgoing"]["request_timeout"] = 10.0
+    settings["engines"] = [
+        {
+            "name": name,
+            "shortcut": name[0],
+            "categories": category,
+            "engine": "json_engine",
+            "enable_http": True,
+            "paging": True,
+            "search_url": f"{upstreams_url}/{name}?q={{query}}&page={{pageno}}",
+            "results_query": "results",
+            "url_query": "url",
+            "title_query": "title",
+            "content_query": "text",
+        }
+        for name, category in ENGINES.items()
+    ]
+    return settings

@@ -1,0 +1,62 @@
+import pytest
+
+from lagotto.types import Deadline
+from tests.sources.engines import stories
+from tests.sources.stub import Reply
+
+pytestmark = pytest.mark.anyio
+
+A, B = "https://a.example/", "https://b.example/"
+
+
+async def test_hits_of_all_its_engines_arrive(chain, searx):
+    searx.says |= {"alpha": stories(A, B), "beta": stories(B), "gazette": stories("https://news.example/")}
+    search = chain(searxng_url=searx.searx_url)
+    assert await search.urls() == [B, A]
+    assert await search.urls(category="news") == ["https://news.example/"]
+    assert await search.ready(Deadline.after(20))
+    assert [check.ok for check in await search.check(Deadline.after(20))] == [True]
+
+
+@pytest.mark.parametrize(
+    "text", ["!g foo", "!!g foo", "!! foo", "!alpha foo", "?alpha foo", ":fr foo", "ruby :foo", "i <3 you"]
+)
+async def test_its_command_syntax_is_searched_as_words(chain, searx, text):
+    searx.says["beta"] = stories(A)
+    assert await chain(searxng_url=searx.searx_url).urls(text) == [A]
+    asked = {request.path: request.params["q"].replace('"', "") for request in searx.requests}
+    assert asked == {"/alpha": text, "/beta": text}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"language": "zh-hant"},
+        {"language": "es-419"},
+        {"language": "fil"},
+        {"country": "ph"},
+        {"country": "rs"},
+        {"language": "ja", "country": "jp", "safe_search": True, "page": 2},
+    ],
+)
+async def test_it_accepts_our_options(chain, searx, fields):
+    searx.says["alpha"] = stories(A)
+    assert await chain(searxng_url=searx.searx_url).urls("čaj", **fields) == [A]
+
+
+async def test_one_failing_engine_is_a_warning_and_all_failing_an_error(chain, searx):
+    search = chain(searxng_url=searx.searx_url)
+    searx.says["alpha"] = Reply("", 500)
+    assert "failing engines: alpha (" in (await search.find()).warnings[0]
+    searx.says["beta"] = Reply("", 500)
+    message = await search.error()
+    assert message.startswith("failing engines: alpha (")
+    assert ", beta (" in message
+
+
+async def test_its_silent_skip_of_a_time_range_is_reported(chain, searx):
+    searx.says["alpha"] = stories(A)
+    found = await chain(searxng_url=searx.searx_url).find(time_range="week")
+    assert found.warnings == [
+        "SearXNG has no engine for general searches with a time range: enable one in its settings.yml"
+    ]

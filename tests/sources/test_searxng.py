@@ -1,0 +1,255 @@
+import asyncio
+import json
+import logging
+from base64 import b64encode
+from datetime import UTC, datetime
+
+import pytest
+
+from lagotto.errors import SettingsError
+from lagotto.types import Deadline, Hit
+from tests.sources.stub import HANG, Reply, free_port, listing
+
+pytestmark = pytest.mark.anyio
+
+A = "https://a.example/"
+BLOCKED = {"brave": "Suspended: too many requests", "duckduckgo": "CAPTCHA"}
+
+
+def engine(name, *categories, **more):
+    usual = {"enabled": True, "paging": True, "time_range_support": True}
+    return {"name": name, "categories": categories or ["general", "web"], **usual, **more}
+
+
+CONFIG = [
+    engine("brave"),
+    engine("duckduckgo"),
+    engine("bing", enabled=False),
+    engine("wikipedia", "general"),
+    engine("currency", "general"),
+    engine("wikinews", "news", time_range_support=False),
+]
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [
+        (Reply("Forbidden", 403), "Add json to search.formats"),
+        (Reply("Too many", 429), "limiter"),
+        (Reply("", 401), "password"),
+        (Reply("", 404), "SEARXNG_URL"),
+        (Reply("<html>Welcome</html>"), "(the reply was not JSON). The URL may be wrong"),
+        (Reply({"status": "ok"}), "The URL may be wrong"),
+        (Reply(b"[" * 100_000), "not JSON"),
+        (Reply(b" " * 11_000_000), "larger than"),
+        (Reply(b"not gzip", headers={"Content-Encoding": "gzip"}), "cut off"),
+        (Reply("", 502), "HTTP 502"),
+        (None, "cut off"),
+    ],
+)
+async def test_each_fault_names_its_fix_and_never_the_password(chain, instance, caplog, reply, words):
+    caplog.set_level(logging.DEBUG)
+    search = chain(searxng_url=instance(reply).url.replace("//", "//user:secret@"))
+    message = await search.error("private words")
+    assert words in message
+    shown = message + caplog.text + json.dumps(search.health()) + repr(await search.check(Deadline.after(20)))
+    for hidden in ("secret", b64encode(b"user:secret").decode(), "private"):
+        assert hidden not in shown
+
+
+async def test_an_instance_that_is_down_fails_searches_readiness_and_the_check(chain):
+    search = chain(searxng_url=f"http://user:secret@127.0.0.1:{free_port()}")
+    assert (await search.error()).startswith("failing engines: searxng (unreachable). Check that SearXNG")
+    assert not await search.ready(Deadline.after(20))
+    [check] = await search.check(Deadline.after(20))
+    assert (check.name, check.ok) == ("searxng", False)
+    assert "SEARXNG_URL" in check.fix
+
+
+async def test_readiness_sends_no_search(chain, instance):
+    searxng = instance(listing(A))
+    assert await chain(searxng_url=searxng.url).ready(Deadline.after(20))
+    assert not searxng.searches
+
+
+async def test_a_hanging_instance_fails_by_the_deadline(chain, instance):
+    search = chain(searxng_url=instance(Reply(delay=HANG)).url)
+    assert "searxng (timeout)" in await search.error(seconds=0.3)
+
+
+async def test_a_dropped_connection_is_tried_again(chain, instance):
+    replies = iter([None, listing(A)])
+    assert await chain(searxng_url=instance(lambda _: next(replies)).url).urls() == [A]
+
+
+async def test_credentials_are_sent_as_basic_auth(chain, instance):
+    searxng = instance(listing(A))
+    await chain(searxng_url=searxng.url.replace("//", "//me:p%40ss@word@")).find()
+    assert searxng.searches[0].headers["Authorization"] == "Basic " + b64encode(b"me:p@ss@word").decode()
+
+
+@pytest.mark.parametrize("ending", ["/sx", "/sx/", "/sx/search", "/sx/search?q=<query>&format=html"])
+async def test_the_url_may_be_written_in_any_usual_way(chain, instance, ending):
+    searxng = instance(listing(A))
+    await chain(searxng_url=searxng.url + ending).find("words")
+    [request] = searxng.requests
+    assert (request.path, request.params["q"], request.params["format"]) == ("/sx/search", "words", "json")
+
+
+async def test_a_malformed_url_stops_start_up_without_showing_it(chain):
+    with pytest.raises(SettingsError, match=r"^SEARXNG_URL: not a valid URL: check its host and port$"):
+        chain(searxng_url="http://user:secret@localhost:port")
+
+
+async def test_a_redirect_is_not_followed(chain, instance):
+    elsewhere = instance(listing(A))
+    searxng = instance(Reply("", 302, {"Location": elsewhere.url + "/search"}))
+    assert "redirect" in await chain(searxng_url=searxng.url).error()
+    assert not elsewhere.requests
+
+
+async def test_cookies_do_not_pass_between_searches(chain, instance):
+    searxng = instance(Reply(listing(A).body, headers={"Set-Cookie": "language=fr"}))
+    search = chain(searxng_url=searxng.url)
+    await search.find()
+    await search.find()
+    assert "Cookie" not in searxng.searches[1].headers
+
+
+@pytest.mark.parametrize(
+    ("fields", "params"),
+    [
+        ({}, {}),
+        ({"language": "ja", "country": "jp"}, {"language": "ja-JP"}),
+        ({"language": "ja"}, {"language": "ja"}),
+        ({"language": "pt-br"}, {"language": "pt-BR"}),
+        ({"country": "jp"}, {"language": "ja-JP"}),
+        ({"category": "news", "time_range": "week"}, {"categories": "news", "time_range": "week"}),
+        ({"safe_search": True, "page": 3}, {"safesearch": "2", "pageno": "3"}),
+        ({"sites": ("a.example",)}, {"q": "x site:a.example"}),
+    ],
+)
+async def test_options_are_forwarded_and_nothing_is_forced(chain, instance, fields, params):
+    searxng = instance(listing(A))
+    await chain(searxng_url=searxng.url).find("x", **fields)
+    [request] = searxng.requests
+    assert request.params == {"q": "x", "format": "json", "categories": "general", "pageno": "1", **params}
+
+
+@pytest.mark.parametrize(
+    ("text", "sent"),
+    [
+        ("random string", '"random" string'),
+        ("avg 1 2.5 -3", '"avg" 1 2.5 -3'),
+        ("random forest", "random forest"),
+        ("max verstappen 2026", "max verstappen 2026"),
+        ("c++ std::map hello!", "c++ std::map hello!"),
+    ],
+)
+async def test_only_what_searxng_would_answer_by_itself_is_quoted(chain, instance, text, sent):
+    searxng = instance(listing(A))
+    await chain(searxng_url=searxng.url).find(text)
+    assert searxng.searches[0].params["q"] == sent
+
+
+@pytest.mark.parametrize("config", [CONFIG, None])
+async def test_every_engine_failing_is_an_error_that_names_them(chain, instance, config):
+    message = await chain(searxng_url=instance(listing(failing=BLOCKED), config).url).error()
+    assert message.startswith("failing engines: brave (Suspended: too many requests), duckduckgo (CAPTCHA). ")
+
+
+async def test_encyclopedia_hits_do_not_hide_that_every_web_engine_failed(chain, instance):
+    reply = listing(failing=BLOCKED, infoboxes=[{"infobox": "Dog", "id": A}])
+    reply.body["results"] = [{"url": "https://en.wikipedia.org/wiki/Dog", "engines": ["wikipedia"]}]
+    assert "duckduckgo (CAPTCHA)" in await chain(searxng_url=instance(reply, CONFIG).url).error()
+
+
+@pytest.mark.parametrize(("config", "reason"), [(CONFIG, "timeout"), (None, "timeout"), (CONFIG, "CAPTCHA")])
+async def test_no_hits_with_one_engine_of_several_failing_is_a_warning(chain, instance, config, reason):
+    found = await chain(searxng_url=instance(listing(failing={"brave": reason}), config).url).find()
+    assert (found.hits, found.warnings) == (
+        [],
+        [f"results may be missing; failing engines: brave ({reason})"],
+    )
+
+
+async def test_some_engines_failing_is_logged_once_and_the_rest_are_returned(chain, instance, caplog):
+    search = chain(searxng_url=instance(listing(A, failing={"brave": "CAPTCHA"})).url)
+    for _ in range(3):
+        found = await search.find()
+        assert ([hit.url for hit in found.hits], found.warnings) == ([A], [])
+    assert caplog.messages == ["search engine searxng/brave is failing: CAPTCHA"]
+    assert search.health()[0]["engines"] == [
+        {"name": "bing", "state": "ok", "reason": None},
+        {"name": "brave", "state": "failing", "reason": "CAPTCHA"},
+    ]
+
+
+@pytest.mark.parametrize("config", [CONFIG, None])
+async def test_a_time_range_that_no_engine_supports_is_a_warning(chain, instance, config):
+    search = chain(searxng_url=instance(listing(), config).url)
+    [warning] = (await search.find(category="news", time_range="day")).warnings
+    assert "time range" in warning
+    assert (await search.find(category="news")).warnings == []
+
+
+async def test_infoboxes_and_answers_are_used(chain, instance):
+    box = {"infobox": "Dog", "id": "Q144", "content": "An animal.", "urls": [{"url": A}]}
+    reply = listing(infoboxes=[box], answers=[{"answer": "Four legs.", "url": "https://b.example/"}])
+    assert (await chain(searxng_url=instance(reply).url).find()).hits == [
+        Hit(A, "Dog", "An animal."),
+        Hit("https://b.example/", "", "Four legs."),
+    ]
+
+
+@pytest.mark.parametrize("answer", ["1 mi = 1.609 km", {"answer": "1 mi = 1.609 km", "url": None}])
+async def test_an_answer_that_names_no_page_is_passed_on(chain, instance, answer):
+    found = await chain(searxng_url=instance(listing(answers=[answer])).url).find()
+    assert found.warnings == ["SearXNG answered, naming no page: 1 mi = 1.609 km"]
+
+
+async def test_spellings_of_one_page_are_one_hit(chain, instance):
+    spellings = ["http://e.com/a", "https://e.com/a", "https://www.e.com/a/", "https://e.com/a?utm_source=x"]
+    reply = listing(*spellings, "https://e.com/a#f", "https://e.com/a?page=2")
+    assert await chain(searxng_url=instance(reply).url).urls() == [
+        "https://e.com/a",
+        "https://e.com/a?page=2",
+    ]
+
+
+async def test_broken_hits_are_skipped_or_defaulted(chain, instance):
+    results = [
+        {"title": "no url"},
+        {"url": "magnet:?xt=1"},
+        {"url": "/relative"},
+        {"url": "http://[bad/"},
+        {"url": "https://c.example/\ud83d"},
+        {"url": 7, "engines": 7},
+        None,
+        {"url": " HTTPS://A.example ", "title": ["x"], "content": None, "publishedDate": "soon"},
+        {
+            "url": "https://b.example/",
+            "title": "Vec<T>\n\ud83d",
+            "publishedDate": "2026-03-04T09:00:00+09:00",
+        },
+    ]
+    reply = Reply(
+        {"results": results, "unresponsive_engines": [None, []], "answers": 3, "infoboxes": [1, {}]}
+    )
+    assert (await chain(searxng_url=instance(reply).url).find()).hits == [
+        Hit(A),
+        Hit("https://b.example/", "Vec<T>", published=datetime(2026, 3, 4, tzinfo=UTC)),
+    ]
+
+
+async def test_an_image_search_gives_each_picture_once(chain, instance):
+    sources = ["//a.example/1.png", A + "2.png", A + "2.png", "data:image/png;base64,AA", None]
+    reply = Reply({"results": [{"url": A, "img_src": source} for source in sources]})
+    found = await chain(searxng_url=instance(reply).url).find(category="images")
+    assert [hit.image for hit in found.hits] == [A + "1.png", A + "2.png"]
+
+
+async def test_an_operators_instance_is_never_paced(chain, instance):
+    search = chain(searxng_url=instance(listing(A)).url)
+    for batch in range(6):
+        assert await asyncio.gather(*(search.urls(f"query {batch} {n}") for n in range(50))) == [[A]] * 50
