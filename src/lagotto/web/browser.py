@@ -1,7 +1,6 @@
 """Renders script-built pages in one shared browser, which runs only while it is needed."""
 
 import asyncio
-import logging
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,8 +22,6 @@ PAGES_AT_ONCE = 4
 
 _CLOSE_SECONDS = 5
 _READ_SECONDS = 0.5  # of the deadline, kept for taking the HTML of a page that is still changing
-
-log = logging.getLogger(__name__)
 
 
 class Health(NamedTuple):
@@ -88,7 +85,7 @@ class Browser:
         # A task of its own, so that a context still gets closed if the caller leaves while it opens.
         opening = asyncio.create_task(
             running.browser.new_context(
-                proxy={"server": running.gate.url.replace("socks5h:", "socks5:"), "bypass": "<-loopback>"},
+                proxy={"server": running.gate.url, "bypass": "<-loopback>"},
                 user_agent=self._settings.user_agent,
                 accept_downloads=False,
                 service_workers="block",

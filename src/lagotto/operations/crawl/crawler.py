@@ -1,25 +1,25 @@
 """The two operations: requests in, responses out."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import TypeVar
 
 from lagotto import urls
-from lagotto.operations.crawl.scope import Filters
+from lagotto.errors import BadUrl, PageError, Refused
+from lagotto.operations.crawl.harvest import Harvest, OnPage
+from lagotto.operations.crawl.scope import Filters, Scope
 from lagotto.operations.crawl.steering import Steering
 from lagotto.operations.crawl.traversal import Traversal
-from lagotto.operations.crawl.visitor import Visitor
+from lagotto.operations.crawl.visitor import Seen, Visitor
 from lagotto.operations.pages import Pages
 from lagotto.operations.replies import deadline_for, envelope
 from lagotto.ranking import Ranker
-from lagotto.schema.base import FailedResult
 from lagotto.schema.crawl import CrawlRequest, CrawlResponse, CrawlResult, MapRequest, MapResponse
 from lagotto.settings import Settings
 from lagotto.types import Document
 from lagotto.web.robots import Robots
 
 T = TypeVar("T")
-OnPage = Callable[[T], Awaitable[None]]
 
 
 class Crawler:
@@ -31,68 +31,60 @@ class Crawler:
 
     async def crawl(self, request: CrawlRequest, on_page: OnPage[CrawlResult] | None = None) -> CrawlResponse:
         """A site's pages. `on_page` is given each as soon as it is accepted."""
-        results, failures, warnings = await self._traverse(
-            request, lambda page: _result(page, request), on_page
-        )
-        reading = math.ceil(len(results) / 5) * (2 if request.extract_depth == "advanced" else 1)
-        credits = _mapping_credits(request, len(results)) + reading
+        harvest = await self._traverse(request, lambda document: _result(document, request), on_page)
+        pages = len(harvest.results)
+        reading = math.ceil(pages / 5) * (2 if request.extract_depth == "advanced" else 1)
+        credits = _mapping_credits(request, pages) + reading
         response: CrawlResponse = {
             "base_url": urls.without_credentials(request.url),
-            "results": results,
-            **envelope(request, credits=credits, depth=request.extract_depth, warnings=warnings),
+            "results": harvest.results,
+            **envelope(request, credits=credits, depth=request.extract_depth, warnings=harvest.warnings),
         }
-        if failures:
-            response["failed_results"] = failures
+        if harvest.failures:
+            response["failed_results"] = harvest.failures
         return response
 
     async def map(self, request: MapRequest, on_page: OnPage[str] | None = None) -> MapResponse:
         """The addresses of a site's pages."""
-        results, failures, warnings = await self._traverse(request, _address, on_page)
+        harvest = await self._traverse(request, _address, on_page)
+        credits = _mapping_credits(request, len(harvest.results))
         response: MapResponse = {
             "base_url": urls.without_credentials(request.url),
-            "results": results,
-            **envelope(request, credits=_mapping_credits(request, len(results)), warnings=warnings),
+            "results": harvest.results,
+            **envelope(request, credits=credits, warnings=harvest.warnings),
         }
-        if failures:
-            response["failed_results"] = failures
+        if harvest.failures:
+            response["failed_results"] = harvest.failures
         return response
 
     async def _traverse(
         self, request: MapRequest, present: Callable[[Document], T], on_page: OnPage[T] | None
-    ) -> tuple[list[T], list[FailedResult], list[str]]:
+    ) -> Harvest[T]:
         settings, deadline = self._settings, deadline_for(request.timeout)
         filters = Filters(request, settings.blocked_domains)
         steering = Steering.of(request, self._ranker, deadline)
-        visitor = Visitor(request, self._pages, self._robots, steering, deadline)
-        start = await visitor.start(urls.without_fragment(urls.repair(request.url)))
-        crawl_delay = await self._robots.admit(start.document.url, deadline)
-        results: list[T] = []
+        at_once = 3 * settings.fetch_per_host  # the host's places stay busy while other pages are being read
+        visitor = Visitor(request, self._pages, self._robots, steering, deadline, at_once)
+        start = await _start(visitor, request.url)
 
-        async def accept(document: Document) -> None:
-            results.append(present(document))
-            if on_page:
-                await on_page(results[-1])
+        limit = min(request.limit, settings.crawl_max_limit)
+        harvest = Harvest(limit, deadline, present, on_page)
+        if limit < request.limit:
+            harvest.warn(f"`limit` was capped at {limit}, this server's CRAWL_MAX_LIMIT")
+        await Traversal(request, start, Scope(start.document.url, filters), visitor, harvest).run()
+        harvest.warn(*steering.warnings if steering else ())
+        harvest.close()
+        return harvest
 
-        traversal = Traversal(
-            request,
-            start,
-            limit=min(request.limit, settings.crawl_max_limit),
-            # Enough to keep the host's places busy while as many pages again are being read.
-            at_once=2 if crawl_delay else 3 * settings.fetch_per_host,
-            sitemaps=await self._robots.sitemaps(start.document.url, deadline),
-            filters=filters,
-            visitor=visitor,
-            steering=steering,
-            deadline=deadline,
-            accept=accept,
-        )
-        await traversal.run()
-        warnings = traversal.warnings + (steering.warnings if steering else [])
-        if request.limit > settings.crawl_max_limit:
-            warnings.append(
-                f"`limit` was capped at {settings.crawl_max_limit}, this server's CRAWL_MAX_LIMIT"
-            )
-        return results, traversal.failures, warnings
+
+async def _start(visitor: Visitor, url: str) -> Seen:
+    try:
+        return await visitor.start(urls.without_fragment(urls.repair(url)))
+    except PageError as error:
+        # Tavily answers 403 to a kind of URL that it does not support.
+        unsupported = isinstance(error, BadUrl) and "://" in url and not url.lower().startswith("http")
+        kind = Refused if unsupported else type(error)
+        raise kind(f"the start URL cannot be crawled: {error}") from None
 
 
 def _address(document: Document) -> str:

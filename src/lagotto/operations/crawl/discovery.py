@@ -1,82 +1,85 @@
 """The pages that a site lists for crawlers: in sitemaps and in llms.txt."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from lagotto import urls
 from lagotto.errors import PageError
 from lagotto.operations.crawl.scope import Scope
+from lagotto.operations.crawl.visitor import Visitor
 from lagotto.types import Deadline, Document, Link
 
-_MAX_FILES = 50
+MAX_ENTRIES = 50_000  # one full sitemap
+
+_MAX_FILES = 48
 _FILES_AT_ONCE = 4
-_MAX_ENTRIES = 50_000  # one full sitemap
-_ENTRIES_A_TURN = 500  # sorted out before other requests get the event loop back
+_SECONDS = 20
 
 
-def usual_places(start: str, scope: Scope, named: list[str]) -> list[str]:
-    """The sitemaps that robots.txt names, and the files that sites keep at their root or beside their docs."""
-    folders = ["/" + "".join(f"{folder}/" for folder in scope.folders), "/"]
-    guesses = [f"{folder}llms.txt" for folder in folders]
-    if not named:
-        guesses += [f"{folder}sitemap.xml" for folder in folders]
-    return list(dict.fromkeys([*filter(None, (urls.resolve(start, path) for path in guesses)), *named]))
+def is_sitemap(document: Document) -> bool:
+    return document.kind in ("sitemap", "sitemap-index")
 
 
 class Discovery:
-    """Reads listings in a fixed order, until `enough` pages under the start path are known."""
+    """Reads listings in a fixed order, until `enough` wanted pages under the start path are known."""
 
-    def __init__(
-        self, read: Callable[[str, Deadline], Awaitable[Document]], scope: Scope, enough: int
-    ) -> None:
-        self._read = read
+    def __init__(self, visitor: Visitor, scope: Scope, enough: int) -> None:
+        self._visitor = visitor
         self._scope = scope
         self._enough = enough
-        self._files: list[str] = []
+        self._files: dict[str, bool] = {}  # true if the site named the file, false if it is our guess
         self._near: dict[str, Link] = {}
         self._far: dict[str, Link] = {}
         self.warnings: list[str] = []
 
-    async def run(self, files: list[str], deadline: Deadline, given: Document | None = None) -> list[Link]:
-        self._files = list(files)
-        if given:
-            await self._take(given)
-        done = 0
-        while len(self._near) < self._enough and (batch := self._files[done : done + _FILES_AT_ONCE]):
-            if done >= _MAX_FILES:
-                self.warnings.append(f"only the site's first {done} sitemaps were read")
-                break
-            done += len(batch)
-            for document in await asyncio.gather(*(self._try(url, deadline) for url in batch)):
-                if document:
-                    await self._take(document)
-            if not deadline.left:
-                self.warnings.append(
-                    "the site's sitemaps came too slowly; pages listed only there may be missing"
-                )
-                break
+    async def run(self, start: Document) -> list[Link]:
+        whole = self._visitor.deadline
+        if is_sitemap(start):
+            await self._take(start)
+            await self._read_files(whole.within(whole.left / 2))
+        else:
+            with suppress(PageError):
+                self._files = dict.fromkeys((await self._visitor.sitemaps(start.url))[: _MAX_FILES + 1], True)
+            self._files = dict.fromkeys(self._guesses(start.url), False) | self._files
+            await self._read_files(whole.within(min(_SECONDS, whole.left / 2)))
         return [*self._near.values(), *self._far.values()]
 
-    async def _try(self, url: str, deadline: Deadline) -> Document | None:
-        try:
-            document = await self._read(url, deadline)
-        except PageError:  # most of these files are guesses
-            return None
-        return None if document.kind == "html" else document  # many sites answer any path with a page
+    def _guesses(self, start: str) -> list[str]:
+        """Sites keep these at their root, and projects that share a host keep them in their own folder."""
+        folders = ["".join(f"/{folder}" for folder in self._scope.folders) + "/", "/"]
+        names = ["llms.txt"] if self._files else ["llms.txt", "sitemap.xml"]
+        return [url for name in names for folder in folders if (url := urls.resolve(start, folder + name))]
 
-    async def _take(self, document: Document) -> None:
-        if document.kind == "sitemap-index":
-            homes = (urls.split(document.url).site, self._scope.site)
-            nested = [link.url for link in document.links if urls.split(link.url).site in homes]
-            self._files = list(dict.fromkeys([*self._files, *nested]))[: 2 * _MAX_FILES]
-            return
-        for count, link in enumerate(document.links, 1):
-            target = self._scope.target(link.url)
-            if target and not target.external:
-                entries = self._far if target.distance or target.hub else self._near
-                if len(entries) < _MAX_ENTRIES:
-                    entries.setdefault(target.key, link)
-            if len(self._near) >= self._enough:
+    async def _read_files(self, deadline: Deadline) -> None:
+        done = 0
+        while len(self._near) < self._enough and (batch := list(self._files)[done : done + _FILES_AT_ONCE]):
+            if done >= _MAX_FILES or not deadline.left:
+                self.warnings.append(f"only {done} sitemaps were read; start from a sitemap for its pages")
                 return
-            if not count % _ENTRIES_A_TURN:
-                await asyncio.sleep(0)
+            done += len(batch)
+            for document in await asyncio.gather(*(self._read(url, deadline) for url in batch)):
+                if document and document.kind != "html":  # many sites answer any path with a page
+                    await self._take(document)
+
+    async def _read(self, url: str, deadline: Deadline) -> Document | None:
+        try:
+            return await self._visitor.listing(url, deadline)
+        except PageError as error:
+            if self._files[url] or not deadline.left:
+                self.warnings.append(
+                    f"pages listed in {urls.without_credentials(url)} may be missing: {error}"
+                )
+            return None
+
+    async def _take(self, listing: Document) -> None:
+        if listing.kind == "sitemap-index":
+            homes = (urls.split(listing.url).site, self._scope.site)
+            nested = [link.url for link in listing.links if urls.split(link.url).site in homes]
+            # Of a big site's sitemaps, those that are named after the start path matter most.
+            nested.sort(key=lambda url: -sum(folder in url for folder in self._scope.folders))
+            self._files |= dict.fromkeys(nested[: _MAX_FILES + 1], True)
+            return
+        for target, link in await self._scope.targets(listing.links):
+            entries = self._far if target.distance or target.hub else self._near
+            if not target.external and len(entries) < self._enough:
+                entries.setdefault(target.key, link)

@@ -1,5 +1,6 @@
 """Which links a crawl may follow, which pages it returns, and how far each is from the start."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,6 +10,7 @@ from urllib.parse import unquote
 from lagotto import urls
 from lagotto.errors import BadRequest
 from lagotto.schema.crawl import MapRequest
+from lagotto.types import Link
 
 # `.js` is missing on purpose: far more links lead to pages such as /wiki/Node.js than to scripts.
 _NOT_A_PAGE = re.compile(
@@ -18,6 +20,7 @@ _NOT_A_PAGE = re.compile(
     re.IGNORECASE,
 )
 _REMEMBERED_LINKS = 8192
+_LINKS_A_TURN = 500  # sorted out before other requests get the event loop back
 
 
 class Patterns:
@@ -26,7 +29,7 @@ class Patterns:
     def __init__(self, field: str, patterns: Sequence[str], *, ignore_case: bool = False) -> None:
         self._compiled = []
         for index, pattern in enumerate(patterns):
-            import re2
+            import re2  # type: ignore[import-untyped]
 
             options = re2.Options()
             options.log_errors, options.case_sensitive, options.max_mem = False, not ignore_case, 256 * 1024
@@ -77,6 +80,16 @@ class Scope:
         self.folders = _segments(folder if is_file else self._start.path)
         # Most links of a site stand on every page of it.
         self.target = lru_cache(_REMEMBERED_LINKS)(self._target)
+
+    async def targets(self, links: Sequence[Link]) -> list[tuple[Target, Link]]:
+        """The links that may be followed."""
+        found = []
+        for offset in range(0, len(links), _LINKS_A_TURN):
+            if offset:
+                await asyncio.sleep(0)
+            some = links[offset : offset + _LINKS_A_TURN]
+            found += [(target, link) for link in some if (target := self.target(link.url))]
+        return found
 
     def _target(self, url: str) -> Target | None:
         """What a link to `url` is to this crawl; None if it is not to be followed."""

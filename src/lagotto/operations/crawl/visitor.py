@@ -1,4 +1,4 @@
-"""Gets one page for a crawl: politely, and with no more reading than the request needs."""
+"""Gets pages for one crawl: politely, and with no more reading than the request needs."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from lagotto.errors import NeedsBrowser, PageError
 from lagotto.operations.crawl.frontier import Visit
 from lagotto.operations.crawl.steering import Steering
-from lagotto.operations.pages import Freshness, PageOptions, Pages
+from lagotto.operations.pages import Freshness, Page, PageOptions, Pages
 from lagotto.operations.replies import join_passages
 from lagotto.schema.crawl import CrawlRequest, MapRequest
 from lagotto.types import Deadline, Document, ReadOptions
@@ -22,50 +22,73 @@ class Seen(NamedTuple):
 
 class Visitor:
     def __init__(
-        self, request: MapRequest, pages: Pages, robots: Robots, steering: Steering | None, deadline: Deadline
+        self,
+        request: MapRequest,
+        pages: Pages,
+        robots: Robots,
+        steering: Steering | None,
+        deadline: Deadline,
+        at_once: int,
     ) -> None:
         self._request = request
         self._pages = pages
         self._robots = robots
-        self._steering = steering
-        self._deadline = deadline
         self._freshness = Freshness.of(request)
-        steered = steering is not None
-        self._read = ReadOptions(content=steered, format="text", links=True, link_context=steered)
+        self._read = ReadOptions(
+            content=bool(steering), format="text", links=True, link_context=bool(steering)
+        )
         if isinstance(request, CrawlRequest):
             self._read = replace(self._read, content=True, depth=request.extract_depth, format=request.format)
+        self.steering = steering
+        self.deadline = deadline
+        self.at_once = at_once
 
     async def start(self, url: str) -> Seen:
-        return await self._see(url, render=True, judge=True)
+        page = await self._get(url, self._read, self.deadline, render=True)
+        if await self._admit(page.document.url, self.deadline):
+            self.at_once = 2  # with a Crawl-delay, more would only book turns that others could use
+        return await self._judge(page)
 
     async def visit(self, visit: Visit) -> Seen | PageError:
         target = visit.lead.target
         if target.external and not self._read.content:
             return Seen(Document(target.url))  # a map has no use for another site's links
+        render = self._read.content or visit.depth < self._request.max_depth
         try:
-            render = self._read.content or visit.depth < self._request.max_depth
-            return await self._see(target.url, render=render, judge=not visit.again)
+            page = await self._get(target.url, self._read, self.deadline, render=render)
         except NeedsBrowser as error:
             if self._read.content:
                 return error
             return Seen(Document(target.url), (f"some links may be missing: {error}",) if render else ())
         except PageError as error:
             return error
+        return Seen(page.document) if visit.again else await self._judge(page)
+
+    async def sitemaps(self, url: str) -> list[str]:
+        return [] if self._freshness.cached_only else await self._robots.sitemaps(url, self.deadline)
 
     async def listing(self, url: str, deadline: Deadline) -> Document:
         """A sitemap or llms.txt."""
         read = ReadOptions(content=False, links=True, link_context=self._read.link_context)
-        options = PageOptions(read=read, render=False, polite=True, freshness=self._freshness)
-        return (await self._pages.get(url, options, deadline)).document
+        return (await self._get(url, read, deadline, render=False)).document
 
-    async def _see(self, url: str, *, render: bool, judge: bool) -> Seen:
-        options = PageOptions(read=self._read, render=render, polite=True, freshness=self._freshness)
-        page = await self._pages.get(url, options, self._deadline)
-        document, warnings = page.document, tuple(page.warnings)
-        if not self._steering or not judge:
-            return Seen(document, warnings)
-        on_topic = await self._steering.wants(document)
-        if on_topic and isinstance(self._request, CrawlRequest) and self._request.instructions:
-            passages = await self._steering.passages(document, self._request.chunks_per_source)
+    async def _get(self, url: str, read: ReadOptions, deadline: Deadline, *, render: bool) -> Page:
+        # Pages asks robots.txt only before a fetch: not for a cached page, nor one that scripts led to.
+        await self._admit(url, deadline)
+        options = PageOptions(read=read, render=render, polite=True, freshness=self._freshness)
+        page = await self._pages.get(url, options, deadline)
+        if page.document.url != url:
+            await self._admit(page.document.url, deadline)
+        return page
+
+    async def _admit(self, url: str, deadline: Deadline) -> float:
+        return 0 if self._freshness.cached_only else await self._robots.admit(url, deadline)
+
+    async def _judge(self, page: Page) -> Seen:
+        document, request = page.document, self._request
+        if self.steering and not await self.steering.wants(document):
+            return Seen(document, page.warnings, on_topic=False)
+        if self.steering and isinstance(request, CrawlRequest) and request.instructions:
+            passages = await self.steering.passages(document, request.chunks_per_source)
             document = replace(document, content=join_passages(passages))
-        return Seen(document, warnings, on_topic)
+        return Seen(document, page.warnings)
