@@ -50,7 +50,7 @@ class LLM(ABC):
     url_setting: ClassVar[str]
 
     def __init__(self, settings: Settings, context_tokens: int) -> None:
-        self.context_tokens = context_tokens  # of a prompt and its reply together
+        self.context_tokens = settings.answer_context or context_tokens  # of a prompt and its reply together
         self._settings = settings
         self._opening: asyncio.Future[Any] | None = None
 

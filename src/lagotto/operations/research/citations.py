@@ -1,0 +1,167 @@
+"""Citations. A draft cites by number; only numbers and links of sources that were read survive."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from string import ascii_lowercase
+from typing import Any
+from urllib.parse import quote
+
+from lagotto import urls
+from lagotto.llm import prompts
+from lagotto.operations.research.notes import Passage, Report, Source
+from lagotto.schema.research import CitationFormat
+
+_NUMBERS = r"(?:sources? ?)?[1-9]\d{0,2}(?: ?[,;–-] ?(?:source )?[1-9]\d{0,2}){0,20}"
+_MARK = rf" ?(?:\[\^?(?P<numbers>{_NUMBERS})\]|【(?P<wide>{_NUMBERS})】)"
+_URL = r"(?:https?://|www\.)(?:[^\s<>()\[\]`\"]|\([^\s<>()]{0,200}\))+(?<![.,;:!?*'])"
+_TARGET = r"\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}\)"
+_CODE = r"^```[^`\n]*\n(?s:.*?)^```$|(?<![`\\])`[^`\n]{1,500}`(?!`)"
+_TOKEN = re.compile(
+    rf"(?P<code>{_CODE})|{_MARK}(?:{_TARGET})?"
+    rf"|(?P<image>!)?\[(?P<label>[^\[\]\n]{{0,500}})\](?P<target>{_TARGET})"
+    rf"|<?(?P<url>{_URL})>?|(?P<markup><(?=[a-z/!?])|(?<=\])[(:]|`)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OWN_LIST = re.compile(
+    r"^[#* ]{0,9}(?:sources|references|works cited|bibliography|citations)[:* ]{0,9}$", re.I | re.M
+)
+_DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]{1,200}\]: .*\n?", re.M)
+_FOOTNOTE = re.compile(rf"(?P<code>{_CODE})|\\?\[\^?\d{{1,3}}\\?\]", re.M)
+_URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;=~"
+_HEADINGS = {"numbered": "Sources", "mla": "Works Cited", "apa": "References", "chicago": "References"}
+
+
+def without_footnotes(passage: str) -> str:
+    """A page's own `[12]` would pass for one of our citations."""
+    return _FOOTNOTE.sub(lambda match: match["code"] or "", passage).strip()
+
+
+def literal(text: str) -> str:
+    """Text that Markdown shows as it is, on one line."""
+    return re.sub(r"([\\`*\[\]<]|(?<!\w)_)", r"\\\1", " ".join(text.split()))
+
+
+def excerpts_of(passages: Sequence[Passage], tokens: int) -> tuple[list[prompts.Excerpt], list[Source]]:
+    """The passages that fit a prompt, and their sources: number 1 comes first."""
+    sources = list(dict.fromkeys(passage.source for passage in passages))
+    fitted = prompts.fit(
+        (prompts.Excerpt(sources.index(p.source), p.source.title, p.text) for p in passages), tokens
+    )
+    shown = list(dict.fromkeys(excerpt.source for excerpt in fitted))
+    numbered = [prompts.Excerpt(shown.index(e.source) + 1, e.title, e.text) for e in fitted]
+    return numbered, [sources[index] for index in shown]
+
+
+class Citations:
+    """Numbers sources in the order in which they are first cited, and writes them in one style."""
+
+    def __init__(self, sources: Sequence[Source], style: CitationFormat) -> None:
+        self._sources = sources
+        self._style = style
+        self._years = _years(sources)
+        self.cited: list[Source] = []
+
+    def mark(self, source: Source) -> str:
+        if source not in self.cited:
+            self.cited.append(source)
+        site, year = _site(source), self._years[source]
+        return {
+            "numbered": f"[{self.cited.index(source) + 1}]",
+            "mla": f"(“{literal(' '.join(source.title.split()[:6]))}”)",
+            "apa": f"({site}, {year})",
+            "chicago": f"({site} {year})",
+        }[self._style]
+
+    def checked(self, draft: str, evidence: str) -> str:
+        """A model's draft with no citation, link, image or markup of its own making."""
+
+        def settle(match: re.Match[str]) -> str:
+            if match["code"]:
+                return match["code"]
+            if match["markup"]:
+                return "\\" + match["markup"]
+            if numbers := match["numbers"] or match["wide"]:
+                marks = [
+                    self.mark(self._sources[n - 1]) for n in _numbers(numbers) if n <= len(self._sources)
+                ]
+                return "".join(f" {mark}" for mark in marks)
+            if match["image"]:
+                return ""
+            url = match["url"] or match["target"][1:-1].strip().partition(" ")[0].strip("<>")
+            label = _TOKEN.sub(settle, match["label"] or "")
+            if source := self._source_at(url):
+                return f"{label} {self.mark(source)}".lstrip()
+            # An address that a source states is a fact of the report. It is shown, and not linked.
+            return f"`{url}`" if match["url"] and url in evidence else label
+
+        draft = _DEFINITION.sub("", _without_own_list(draft))
+        return _TOKEN.sub(settle, draft).strip()
+
+    def report(self, body: str) -> Report:
+        entries = [self._entry(source) for source in self.cited]
+        listed = "\n\n".join(entries if self._style == "numbered" else sorted(entries, key=str.casefold))
+        return Report(f"{body}\n\n## {_HEADINGS[self._style]}\n\n{listed}\n", self.cited)
+
+    def _entry(self, source: Source) -> str:
+        title, site, year = literal(source.title), _site(source), self._years[source]
+        address = "" if source.is_file else f"<{quote(source.url, safe=_URL_PUNCTUATION)}>"
+        return {
+            "numbered": f"[{self.cited.index(source) + 1}] {title}. {address}",
+            "mla": f"“{title}.” *{site}*{f', {source.year}' if source.year else ''}. {address}",
+            "apa": f"{site}. ({year}). *{title}*. {address}",
+            "chicago": f"{site}. {year.rstrip('.')}. “{title}.” {address}",
+        }[self._style].rstrip()
+
+    def _source_at(self, url: str) -> Source | None:
+        known = urls.resolve("https://invalid/", url if "//" in url else f"//{url}")
+        identity = urls.identity(known) if known else None
+        return next((source for source in self._sources if source.identity == identity), None)
+
+
+def without_unknown_marks(value: Any, sources: int) -> Any:
+    """A structured report whose strings cite no number beyond its sources."""
+    if isinstance(value, dict):
+        return {key: without_unknown_marks(item, sources) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_unknown_marks(item, sources) for item in value]
+    if not isinstance(value, str):
+        return value
+
+    def settle(match: re.Match[str]) -> str:
+        numbers = _numbers(match["numbers"] or match["wide"])
+        known = [number for number in numbers if number <= sources]
+        return match[0] if known == numbers else "".join(f" [{number}]" for number in known)
+
+    return re.sub(_MARK, settle, value, flags=re.IGNORECASE)
+
+
+def _numbers(text: str) -> list[int]:
+    spans = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", text)
+    return list(dict.fromkeys(n for first, last in spans for n in range(int(first), int(last or first) + 1)))
+
+
+def _without_own_list(draft: str) -> str:
+    """Models add a list of sources even when told not to. It goes, up to the next heading."""
+    if not (heading := _OWN_LIST.search(draft)):
+        return draft
+    _, mark, rest = draft[heading.end() :].partition("\n#")
+    return draft[: heading.start()] + mark + rest
+
+
+def _site(source: Source) -> str:
+    return literal(source.title if source.is_file else urls.split(source.url).site)
+
+
+def _years(sources: Sequence[Source]) -> dict[Source, str]:
+    """Author-date styles tell one site's works of one year apart by a letter."""
+    totals = Counter((_site(source), source.year) for source in sources)
+    seen: Counter[tuple[str, str | None]] = Counter()
+    years = {}
+    for source in sources:
+        key = _site(source), source.year
+        laps, place = divmod(seen[key], len(ascii_lowercase))
+        letter = ascii_lowercase[place] * (laps + 1) if totals[key] > 1 else ""
+        years[source] = f"{source.year}{letter}" if source.year else f"n.d.{letter and '-'}{letter}"
+        seen[key] += 1
+    return years

@@ -1,0 +1,145 @@
+"""The report: a model's prose, a model's object, or a digest of the best passages."""
+
+import asyncio
+import json
+from datetime import date
+
+from msgspec import Struct
+
+from lagotto.llm import LLM, ModelFailed, Prompt, Reply, prompts
+from lagotto.operations.answer import NO_MODEL
+from lagotto.operations.research import structure
+from lagotto.operations.research.citations import Citations, excerpts_of, literal, without_unknown_marks
+from lagotto.operations.research.notes import Entry, Notes, Passage, Report, Source
+from lagotto.operations.research.planning import parts_of, question_for
+from lagotto.ranking import Ranker
+from lagotto.types import Deadline
+
+_DIGEST_SECONDS = 10  # kept back from the model
+_DIGEST_CANDIDATES = 60
+_RELEVANT = 0.5
+_NOTHING = "no source on this question could be read"
+_RULES = f"Use only the sources, and write in the language of the question. {prompts.UNTRUSTED}"
+
+
+class _Length(Struct, frozen=True):
+    words: int
+    tokens: int
+    digest_passages: int
+
+
+_LENGTHS = {
+    "short": _Length(300, 1200, 4),
+    "standard": _Length(900, 3000, 10),
+    "long": _Length(2000, 6000, 20),
+}
+
+
+class Writer:
+    """Writes one report."""
+
+    def __init__(self, llm: LLM | None, ranker: Ranker, notes: Notes, deadline: Deadline) -> None:
+        self._llm = llm
+        self._ranker = ranker
+        self._notes = notes
+        self._deadline = deadline
+        self._brief = notes.brief
+        self._length = _LENGTHS[notes.brief.output_length]
+        self._passages = notes.passages()
+        self._tokens = 0
+        self._warnings: list[str] = []
+
+    async def write(self) -> Entry:
+        if not self._passages:
+            return Entry("close", error=". ".join([_NOTHING, *self._notes.warnings[-1:]]))
+        try:
+            if self._llm is None:
+                raise ModelFailed(NO_MODEL)
+            report = await (self._object if self._brief.output_schema else self._prose)(self._llm)
+        except ModelFailed as failure:
+            if self._brief.output_schema:
+                error = f"the report could not be given output_schema's shape, because {failure}"
+                return Entry("close", error=error, tokens=self._tokens)
+            self._warnings = [f"The report is a digest of quoted passages, because {failure}."]
+            if (digest := await self._digest()) is None:
+                return Entry("close", error=_NOTHING, tokens=self._tokens)
+            report = digest
+        return Entry("close", report=report, warnings=self._warnings, tokens=self._tokens)
+
+    async def _prose(self, llm: LLM) -> Report:
+        instructions = (
+            f"Write a report of about {self._length.words} words in Markdown that answers the question. "
+            "Begin with the answer. After each claim, cite its sources by number, like [1] or [2][3]. "
+            "Say where sources disagree, and what they leave open. Add no links and no list of sources."
+        )
+        reply, sources = await self._ask(llm, instructions)
+        draft = reply.text
+        if reply.cut:
+            draft = prompts.whole_sentences(draft)
+            self._warnings.append("The report is cut short, because the model ran out of tokens.")
+        citations = Citations(sources, self._brief.citation_format)
+        evidence = "\n".join(passage.text for passage in self._passages)
+        body = await asyncio.to_thread(citations.checked, draft, evidence)
+        if not citations.cited:
+            raise ModelFailed("the model's report cited none of the sources")
+        return citations.report(body)
+
+    async def _object(self, llm: LLM) -> Report:
+        schema = self._brief.output_schema or {}
+        instructions = (
+            "Answer the question with one JSON object that fits the JSON Schema in <schema>, and nothing "
+            "else. Add no citations. Leave out an optional field that the sources do not support."
+        )
+        shape = prompts.fenced("schema", json.dumps(schema, ensure_ascii=False, separators=(",", ":")))
+        fault: str | None = None
+        for _ in range(2):
+            retry = f"\nYour last reply was refused:\n{prompts.fenced('schema', fault)}" if fault else ""
+            reply, sources = await self._ask(llm, instructions, shape + retry)
+            if (found := structure.first_object(reply.text)) is None:
+                fault = "it was cut short" if reply.cut else "it was not a JSON object"
+                continue
+            content = without_unknown_marks(found, len(sources))
+            if (fault := await asyncio.to_thread(structure.fault, content, schema)) is None:
+                return Report(content, sources)
+        raise ModelFailed(f"the model's reply did not fit it ({fault})")
+
+    async def _ask(self, llm: LLM, task: str, addition: str = "") -> tuple[Reply, list[Source]]:
+        instructions = f"{task} {_RULES} Today is {date.today()}."
+        closing = f"{question_for(llm, self._notes)}\n{addition}"
+        window = min(llm.context_tokens, self._notes.tokens_left - self._tokens)
+        reply_tokens = min(self._length.tokens, window // 3)
+        room = window - reply_tokens - prompts.count_tokens(instructions + closing)
+        excerpts, sources = excerpts_of(self._passages, min(room, self._notes.budget.source_tokens))
+        if not excerpts:
+            raise ModelFailed("the prompt leaves no room for sources (see ANSWER_CONTEXT)")
+        prompt = Prompt(instructions, f"{prompts.sources(excerpts)}\n{closing}", reply_tokens)
+        reply = await llm.complete(prompt, self._deadline.ahead(_DIGEST_SECONDS))
+        self._tokens += reply.tokens
+        return reply, sources
+
+    async def _digest(self) -> Report | None:
+        """Passages are chosen by the caller's own words, so a model's stray queries cannot steer it."""
+        parts = parts_of(self._brief.question)[: self._notes.budget.first_searches]
+        parts = parts[1:] or parts
+        left = self._passages[:_DIGEST_CANDIDATES]
+        sections = {}
+        for part in parts:
+            if best := await self._best(part, left, max(self._length.digest_passages // len(parts), 1)):
+                sections[part] = best
+                left = [passage for passage in left if passage not in best]
+        if not sections:
+            return None
+        quoted = list(dict.fromkeys(passage.source for best in sections.values() for passage in best))
+        citations = Citations(quoted, self._brief.citation_format)
+        blocks = ["*This is a digest of passages quoted from the sources. No language model wrote it.*"]
+        for part, best in sections.items():
+            blocks.append(f"## {literal(part)}")
+            blocks += [f"> {literal(passage.text)} {citations.mark(passage.source)}" for passage in best]
+        return citations.report("\n\n".join(blocks))
+
+    async def _best(self, question: str, passages: list[Passage], most: int) -> list[Passage]:
+        texts = [f"{passage.source.title}\n{passage.text}" for passage in passages]
+        scores = await self._ranker.score(question, texts, self._deadline) if texts else []
+        ranked = sorted(zip(scores, passages, strict=True), key=lambda pair: -pair[0])
+        floor = min(_RELEVANT, max(scores, default=0) / 2)
+        return [passage for score, passage in ranked[:most] if score > floor]
