@@ -58,13 +58,14 @@ class CrawlResult(TypedDict):
     favicon: NotRequired[str | None]
 
 
-class CrawlResponse(Envelope):
+class SiteEnvelope(Envelope):
     base_url: str
+    failed_results: NotRequired[list[FailedResult]]
+
+
+class CrawlResponse(SiteEnvelope):
     results: list[CrawlResult]
-    failed_results: NotRequired[list[FailedResult]]
 
 
-class MapResponse(Envelope):
-    base_url: str
+class MapResponse(SiteEnvelope):
     results: list[str]
-    failed_results: NotRequired[list[FailedResult]]

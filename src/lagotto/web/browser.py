@@ -50,11 +50,13 @@ class Browser:
         try:
             async with asyncio.timeout(deadline.left), self._turns.take():
                 with timed("render"):
-                    return await self._render(url, deadline)
+                    response = await self._render(url, deadline)
         except TimeoutError:
             raise FetchFailed("timed out while the page's scripts ran") from None
         finally:
             self._close_when_idle()
+        self._policy.check_url(response.url)  # the gate sees hosts, and a blocked domain may name a path
+        return response
 
     async def check(self, deadline: Deadline) -> Health:
         """Start the browser, to see that it works."""

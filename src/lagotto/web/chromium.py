@@ -31,6 +31,7 @@ _SWITCHES = (
     "--proxy-server=socks5://nowhere.invalid",
     "--proxy-bypass-list=<-loopback>",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--autofill-server-url=about:blank",  # else every form is described to Google from its own context
     # UDP would go round the gate.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",

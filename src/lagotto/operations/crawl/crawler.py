@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lagotto import urls
 from lagotto.errors import BadUrl, PageError, Refused
@@ -14,7 +14,14 @@ from lagotto.operations.crawl.visitor import Seen, Visitor
 from lagotto.operations.pages import Pages
 from lagotto.operations.replies import deadline_for, envelope
 from lagotto.ranking import Ranker
-from lagotto.schema.crawl import CrawlRequest, CrawlResponse, CrawlResult, MapRequest, MapResponse
+from lagotto.schema.crawl import (
+    CrawlRequest,
+    CrawlResponse,
+    CrawlResult,
+    MapRequest,
+    MapResponse,
+    SiteEnvelope,
+)
 from lagotto.settings import Settings
 from lagotto.types import Document
 from lagotto.web.robots import Robots
@@ -32,30 +39,12 @@ class Crawler:
     async def crawl(self, request: CrawlRequest, on_page: OnPage[CrawlResult] | None = None) -> CrawlResponse:
         """A site's pages. `on_page` is given each as soon as it is accepted."""
         harvest = await self._traverse(request, lambda document: _result(document, request), on_page)
-        pages = len(harvest.results)
-        reading = math.ceil(pages / 5) * (2 if request.extract_depth == "advanced" else 1)
-        credits = _mapping_credits(request, pages) + reading
-        response: CrawlResponse = {
-            "base_url": urls.without_credentials(request.url),
-            "results": harvest.results,
-            **envelope(request, credits=credits, depth=request.extract_depth, warnings=harvest.warnings),
-        }
-        if harvest.failures:
-            response["failed_results"] = harvest.failures
-        return response
+        return {"results": harvest.results, **_envelope(request, harvest)}
 
     async def map(self, request: MapRequest, on_page: OnPage[str] | None = None) -> MapResponse:
         """The addresses of a site's pages."""
         harvest = await self._traverse(request, _address, on_page)
-        credits = _mapping_credits(request, len(harvest.results))
-        response: MapResponse = {
-            "base_url": urls.without_credentials(request.url),
-            "results": harvest.results,
-            **envelope(request, credits=credits, warnings=harvest.warnings),
-        }
-        if harvest.failures:
-            response["failed_results"] = harvest.failures
-        return response
+        return {"results": harvest.results, **_envelope(request, harvest)}
 
     async def _traverse(
         self, request: MapRequest, present: Callable[[Document], T], on_page: OnPage[T] | None
@@ -104,5 +93,18 @@ def _result(document: Document, request: CrawlRequest) -> CrawlResult:
     return result
 
 
-def _mapping_credits(request: MapRequest, pages: int) -> int:
-    return math.ceil(pages / 10) * (2 if request.instructions else 1)
+def _envelope(request: MapRequest, harvest: Harvest[Any]) -> SiteEnvelope:
+    # Tavily charges a crawl as a map and an extract.
+    pages, depth = len(harvest.results), None
+    credits = math.ceil(pages / 10) * (2 if request.instructions else 1)
+    if isinstance(request, CrawlRequest):
+        depth = request.extract_depth
+        credits += math.ceil(pages / 5) * (2 if depth == "advanced" else 1)
+    fields: SiteEnvelope = {
+        "base_url": urls.without_credentials(request.url),
+        "failed_results": harvest.failures,
+        **envelope(request, credits=credits, depth=depth, warnings=harvest.warnings),
+    }
+    if not harvest.failures:
+        del fields["failed_results"]
+    return fields

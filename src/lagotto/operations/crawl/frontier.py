@@ -59,7 +59,7 @@ class Frontier:
         return depth < self._depths.get(target.key, depth + 1) and target.url not in self._dead
 
     def offer(self, leads: Iterable[Lead], depth: int, breadth: int) -> int:
-        """Queue the best `breadth` new pages of one page's links, and as many hubs. Returns the rest of it."""
+        """Queue the best `breadth` new pages of one page, and as many hubs. Returns the unused breadth."""
         room = {False: breadth, True: breadth}
         spares: dict[bool, deque[Lead]] = {False: deque(), True: deque()}
         for lead in sorted(leads, key=lambda lead: lead.rank(depth)):
