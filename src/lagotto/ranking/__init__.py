@@ -1,7 +1,8 @@
 """Orders pages and picks their passages: words first, then cross-encoders. The import is light."""
 
+from lagotto.ranking.contest import Candidate, Ranked
 from lagotto.ranking.duplicates import near_duplicates
 from lagotto.ranking.language import detect_language
-from lagotto.ranking.ranker import Candidate, Effort, Ranked, Ranker, Ranking
+from lagotto.ranking.ranker import Effort, Ranker, Ranking
 
 __all__ = ["Candidate", "Effort", "Ranked", "Ranker", "Ranking", "detect_language", "near_duplicates"]

@@ -1,41 +1,94 @@
-"""BM25 over one pool of texts."""
+"""How well texts match a query's words: BM25 over one pool of passages, and a few signs beside it.
+
+A match is given as a *strength*, on the scale of the models' logits, so that the two can stand in for each other.
+"""
 
 import math
+import re
+from collections import Counter
+from itertools import pairwise
 
-from lagotto.ranking.words import fold, prose, terms
+from msgspec import Struct
 
-_K1, _B = 1.2, 0.75
+from lagotto.ranking.slices import Steps
+from lagotto.ranking.words import Term, fold, prose, terms
+
+_K1, _B = 0.9, 0.75
+
+Counts = dict[Term, int]
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        self.terms = terms(text)
+        self._weight = sum(term.weight for term in self.terms) or 1
+
+    def count(self, folded: str) -> Counts:
+        """Looking for a few terms is many times faster than splitting a page into words."""
+        return {
+            term: n
+            for term in self.terms
+            if term.letters in folded and (n := len(re.findall(term.pattern, folded)))
+        }
+
+    def coverage(self, counts: Counts) -> float:
+        """The share of the query that a text holds. No other text has a say in it."""
+        return sum(term.weight for term in counts) / self._weight
+
+    def phrasing(self, folded: str, counts: Counts) -> float:
+        """The share of the query's neighbouring words that are neighbours in the text."""
+        pairs = list(pairwise(term for term in self.terms if term.weight == 1))
+        near = sum(_follows(b.letters, a.letters, folded) for a, b in pairs if a in counts and b in counts)
+        return near / (len(pairs) or 1)
+
+    def names(self, title: str) -> float:
+        """The share of a title that the query holds: high for the page about the very thing."""
+        asked = {term.letters for term in self.terms}
+        named = terms(title[:200])
+        return sum(t.weight for t in named if t.letters in asked) / (sum(t.weight for t in named) or 1)
+
+
+def _follows(second: str, first: str, folded: str) -> bool:
+    return any(second in after[:16] for after in folded.split(first, 8)[1:])
+
+
+class _Entry(Struct, gc=False):
+    counts: Counts
+    length: int
+    bonus: float
 
 
 class Pool:
-    def __init__(self, query: str) -> None:
-        self._terms = terms(query)
-        self._counts: list[dict[str, int]] = []
-        self._lengths: list[int] = []
+    """Passages of all pages together, so that a term's rarity means the same on each."""
 
-    def add(self, text: str) -> None:
-        text = fold(prose(text))
-        self._lengths.append(len(text))
-        self._counts.append(
-            {t: n for t, find in self._terms.items() if t in text and (n := len(find.findall(text)))}
-        )
+    def __init__(self, query: Query) -> None:
+        self._query = query
+        self._entries: list[_Entry] = []
+        self._holders: Counter[Term] = Counter()
+        self._length = 0
 
-    def scores(self) -> list[float]:
-        size = len(self._counts)
-        if not size:
-            return []
-        holders = {t: sum(t in counts for counts in self._counts) for t in self._terms}
-        weight = {t: math.log(1 + (size - n + 0.5) / (n + 0.5)) for t, n in holders.items()}
-        whole, usual = sum(weight.values()) or 1, sum(self._lengths) / size or 1
-        return [
-            min(
-                1,
-                sum(
-                    weight[t] * n * (_K1 + 1) / (n + _K1 * (1 - _B + _B * length / usual))
-                    for t, n in counts.items()
-                )
-                / whole
-                / 1.5,
-            )
-            for counts, length in zip(self._counts, self._lengths, strict=True)
-        ]
+    def add(self, text: str, bonus: float = 0) -> None:
+        folded = fold(prose(text))
+        counts = self._query.count(folded)
+        phrasing = self._query.phrasing(folded, counts) if len(counts) > 1 else 0
+        self._entries.append(_Entry(counts, len(folded), bonus + 2.5 * phrasing))
+        self._holders.update(counts.keys())
+        self._length += len(folded)
+
+    def strengths(self) -> Steps[list[float]]:
+        size = len(self._entries)
+        rarity = {t: t.weight * math.log(1 + (size - n + 0.5) / (n + 0.5)) for t, n in self._holders.items()}
+        scores, best, best_coverage = [], 1e-9, 0.0
+        for entry in self._entries:
+            damping = _K1 * (1 - _B + _B * entry.length * size / (self._length or 1))
+            scores.append(sum(rarity[term] * n / (n + damping) for term, n in entry.counts.items()))
+            if scores[-1] > best:
+                best, best_coverage = scores[-1], self._query.coverage(entry.counts)
+            yield
+        # BM25 only compares. The best of a bad lot must stay weak, so it gets the share of the query it holds.
+        strengths = []
+        for entry, score in zip(self._entries, scores, strict=True):
+            relative = score / best * math.sqrt(best_coverage)
+            strengths.append(8 * relative + 4 * self._query.coverage(entry.counts) + entry.bonus - 8)
+            yield
+        return strengths

@@ -4,16 +4,22 @@ import re
 import unicodedata
 from itertools import pairwise
 
-# Scripts in which a space, if there is any, does not mark off a stem: they are matched by character pairs.
-CJK = "\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+from msgspec import Struct
+
+_HANGUL = "\uac00-\ud7af"
+CJK = f"\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff{_HANGUL}\uf900-\ufaff\U00020000-\U0002fa1f"
+# Scripts in which no space marks off a stem are matched by pairs of characters.
 _UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # and Thai, Lao, Burmese, Khmer
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # `\w` lacks the vowel signs of India
-_WORD = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+)")
+_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])"  # `\w` lacks India's vowel signs
+_WORD = re.compile(rf"([{_UNSPACED}]+)|(\d+)|({_LETTER}+)")
+_KOREAN = re.compile(f"[{_HANGUL}]")
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
-_LINK_TARGET = re.compile(r"\]\((?:[^()\s]|\([^()\s]{0,200}\)){0,2000}+(?: \"[^\"\n]{0,300}\")?\)")
-_MARKUP = re.compile(r"[\[\]*`\\]")
+_LINK_TARGET = re.compile(r"\]\((?:[^()\s]++|\([^()\s]*+\))*+(?: \"[^\"\n]*+\")?\)")
+_MARKUP = re.compile(r"[\[\]*`\\]|#(?<![^\n]#)#* ")
 
 _STEM = 5  # letters; a prefix this long does as well as a stemmer, in every language
+_LONG_STEM = 8  # tells `asyncio` from `asynchronous`
+_MAX_QUERY = 400  # characters
 
 
 def fold(text: str) -> str:
@@ -24,19 +30,58 @@ def fold(text: str) -> str:
 
 
 def prose(markdown: str) -> str:
-    """What a reader sees: no link targets and no emphasis marks."""
+    """What a reader sees: no link targets, and no marks of emphasis or heading."""
     return _MARKUP.sub("", _LINK_TARGET.sub("", markdown))
 
 
-def terms(query: str) -> dict[str, re.Pattern[str]]:
-    """Each term of a query, and the pattern that finds it in folded text."""
-    found = {}
-    for run, word in _WORD.findall(fold(query)):
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(fold(words).split())
+
+
+# Words that ask are rare in answers, so their rarity would make them look important.
+_SLIGHT = word_set("""
+    a an the of in on at to for from by with and or is are was were be been do does did has have had can
+    that this it its as i you what which who whom when where why how
+    wer wie wo wann warum welche welcher welches welchen  qué quién cuál cuáles cuándo dónde cómo cuánto cuántos
+    qui quel quelle quand pourquoi  qual quem quando onde  perché quale  milloin mikä mitä missä kuka kuinka miksi
+    что кто как где когда какой какая какое какие каком сколько почему""")
+_UNSPACED_ASKING = re.compile(
+    f"什[么麼]|怎[么麼][样樣]?|如何|哪[个個里裡些]?|多少|[吗嗎呢]|(?:무엇|언제|어디|누구|얼마|어떻|어떤|몇)[{_HANGUL}]*"
+)
+
+
+class Term(Struct, frozen=True):
+    letters: str  # of folded text
+    weight: float
+    pattern: str  # where the letters count as this term
+
+
+def terms(text: str) -> list[Term]:
+    """The terms of a query or a title, in order, each once."""
+    folded = fold(text[:_MAX_QUERY])[:_MAX_QUERY]
+    found: list[Term] = []
+    for run, number, word in _WORD.findall(_UNSPACED_ASKING.sub(" ", folded)) or _WORD.findall(folded):
         if run:
-            for pair in [a + b for a, b in pairwise(run)] or [run]:
-                found[pair] = re.compile(pair)
-            continue
-        stem = word if word.isdigit() else word[:_STEM]
-        ending = r"(?!\d)" if word.isdigit() else "" if len(stem) == _STEM else f"s?(?!{_LETTER})"
-        found[stem] = re.compile(f"{stem}(?<!{_LETTER}{stem}){ending}")
-    return found
+            pairs = [a + b for a, b in pairwise(run)] or [run]
+            later = 0.4 if _KOREAN.match(run) else 1  # a Korean word ends in grammar
+            found += [Term(pair, later if n else 1, pair) for n, pair in enumerate(pairs)]
+        elif number:
+            found.append(Term(number, 1, rf"{number}(?<!\d{number})(?!\d)"))
+        else:
+            found += _stems(word)
+    return list({term.letters: term for term in found}.values())
+
+
+def _stems(word: str) -> list[Term]:
+    weight = 0.1 if word in _SLIGHT else 1
+    stem = word[:_STEM].removesuffix("s") if 3 < len(word) <= _STEM else word[:_STEM]
+    # A very short stem must be the whole word: `cat` is not in `catalogue`.
+    ending = "" if len(stem) > 3 else f"s?(?!{_PLAIN_LETTER})"
+    stems = [Term(stem, weight, f"{stem}(?<!{_PLAIN_LETTER}{stem}){ending}")]
+    if len(word) > _STEM:
+        stems.append(Term(word[:_LONG_STEM], weight / 2, word[:_LONG_STEM]))
+    return stems
+
+
+# Latin, Greek, Cyrillic and Armenian. Arabic and Hebrew are left out, as they join articles to the word.
+_PLAIN_LETTER = "[a-z\u00df-\u0587]"

@@ -1,0 +1,113 @@
+"""Turns a BERT or XLM-R cross-encoder's checkpoint into a small, fast ONNX graph, without torch.
+
+The graph scores one pair at a time. That needs no padding, and a pair's score never depends on its neighbours.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+_FUSED = "com.microsoft"  # onnxruntime's own operators
+
+
+def convert(checkpoint: Path, target: Path) -> None:
+    """Write the graph of the model in the folder `checkpoint` to `target`, and its weights beside it."""
+    config = json.loads((checkpoint / "config.json").read_bytes())
+    with safe_open(checkpoint / "model.safetensors", framework="numpy") as weights:
+        graph = _Graph(config, weights)
+        logit = graph.classify()
+    inputs = [
+        helper.make_tensor_value_info(n, TensorProto.INT64, [1, "n"]) for n in ("ids", "types", "places")
+    ]
+    outputs = [helper.make_tensor_value_info(logit, TensorProto.FLOAT, [1, 1, 1])]
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "cross-encoder", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
+        ir_version=8,
+    )
+    # Weights in a file of their own are mapped, not read: words that never come up cost no memory.
+    onnx.save(model, target, save_as_external_data=True, location="weights.bin")
+
+
+class _Graph:
+    def __init__(self, config: dict[str, Any], weights: Any) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self._config = config
+        self._weights = weights
+
+    def classify(self) -> str:
+        bert = self._config["model_type"] == "bert"
+        body, pooler, head = (
+            ("bert", "bert.pooler.dense", "classifier")
+            if bert
+            else ("roberta", "classifier.dense", "classifier.out_proj")
+        )
+        first_place = 0 if bert else self._config["pad_token_id"] + 1
+        x = self._embed(f"{body}.embeddings", first_place)
+        layers = self._config["num_hidden_layers"]
+        for n in range(layers):
+            x = self._layer(x, f"{body}.encoder.layer.{n}", last=n == layers - 1)
+        pooled = self._op("Tanh", self._dense(x, pooler))
+        logit = self._op("MatMul", pooled, self._weight(f"{head}.weight").T)
+        return self._op("Add", logit, self._weight(f"{head}.bias"))
+
+    def _embed(self, name: str, first_place: int) -> str:
+        table, scales = _quantize(self._weight(f"{name}.word_embeddings.weight"), limit=127)
+        words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
+        words = self._op("Mul", words, self._op("Gather", scales[:, None], "ids"))
+        places = self._op(
+            "Gather", self._weight(f"{name}.position_embeddings.weight")[first_place:], "places"
+        )
+        types = self._op("Gather", self._weight(f"{name}.token_type_embeddings.weight"), "types")
+        return self._normalize(words, self._op("Add", places, types), f"{name}.LayerNorm")
+
+    def _layer(self, x: str, name: str, *, last: bool) -> str:
+        key, value = (self._dense(x, f"{name}.attention.self.{part}") for part in ("key", "value"))
+        if last:  # the classifier reads only the first token
+            x = self._op("Gather", x, np.array([0], np.int64), axis=1)
+        query = self._dense(x, f"{name}.attention.self.query")
+        heads = self._config["num_attention_heads"]
+        seen = self._op("MultiHeadAttention", query, key, value, domain=_FUSED, num_heads=heads)
+        seen = self._dense(seen, f"{name}.attention.output.dense")
+        x = self._normalize(seen, x, f"{name}.attention.output.LayerNorm")
+        wide = self._op("Gelu", self._dense(x, f"{name}.intermediate.dense"), domain=_FUSED)
+        return self._normalize(self._dense(wide, f"{name}.output.dense"), x, f"{name}.output.LayerNorm")
+
+    def _dense(self, x: str, name: str) -> str:
+        # Seven bits: with eight, the sums overflow on processors that lack VNNI.
+        matrix, scales = _quantize(self._weight(f"{name}.weight"), limit=63)
+        bias = self._weight(f"{name}.bias")
+        return self._op("DynamicQuantizeMatMul", x, matrix.T, scales, "", bias, domain=_FUSED)
+
+    def _normalize(self, x: str, skipped: str, name: str) -> str:
+        gain, bias = self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
+        epsilon = self._config["layer_norm_eps"]
+        return self._op("LayerNormalization", self._op("Add", x, skipped), gain, bias, epsilon=epsilon)
+
+    def _weight(self, name: str) -> NDArray[np.float32]:
+        return np.asarray(self._weights.get_tensor(name), np.float32)
+
+    def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        output = f"{kind}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
+        return name
+
+
+def _quantize(matrix: NDArray[np.float32], limit: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Whole numbers up to `limit`, and each row's scale. Works in place, as one table is 384 MB."""
+    scales = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), 1e-9) / np.float32(limit)
+    matrix /= scales[:, None]
+    return matrix.round(out=matrix).astype(np.int8), scales

@@ -1,0 +1,148 @@
+"""The models as a service: fetched and loaded at first need, and shared fairly between callers."""
+
+import asyncio
+import logging
+import math
+import os
+import time
+from pathlib import Path
+
+from lagotto.concurrency import Turns, abandon, current_call
+from lagotto.metrics import QUEUE_DEPTH
+from lagotto.ranking.models import Model
+from lagotto.ranking.worker import NoModel, Worker, spawn, stop
+
+log = logging.getLogger("lagotto.ranking")
+
+_RETRY_SECONDS = 60  # after a model failed to install or load
+_CALLERS_FOR_A_THREAD = 8  # who may wait: about a second of work
+
+
+class Neural:
+    def __init__(self, threads: int, model_dir: Path | None, ca_file: Path | None) -> None:
+        self._model_dir = model_dir
+        self._trust = {"SSL_CERT_FILE": os.fspath(ca_file)} if ca_file else {}
+        self._worker = Worker(threads)
+        self._turns = Turns(threads)
+        self._loading: dict[Model, asyncio.Task[None]] = {}
+        self._percent: dict[Model, int] = {}  # of downloads under way
+        self._failures: dict[Model, tuple[str, float]] = {}  # the reason, and when to try again
+
+    @property
+    def overloaded(self) -> bool:
+        waiting = self._turns.waiting
+        return len(waiting) >= _CALLERS_FOR_A_THREAD * self._turns.size and current_call.get() not in waiting
+
+    def state(self, model: Model) -> str:
+        if self._is_loaded(model):
+            return "loaded"
+        if model in self._percent:
+            return f"downloading: {self._percent[model]}%"
+        if model in self._failures:
+            return f"failed: {self._failures[model][0]}"
+        on_disk = model.is_installed(self._model_dir) or (not self._model_dir and model.checkpoint())
+        return "on disk" if on_disk else "absent"
+
+    def prepare(self, *models: Model) -> None:
+        """Begin to load these models, or to download them, and return at once."""
+        for model in models:
+            _, retry_at = self._failures.get(model, ("", 0))
+            if self._is_loaded(model) or model in self._loading or time.monotonic() < retry_at:
+                continue
+            self._failures.pop(model, None)
+            if self.state(model) == "absent":
+                if reason := self._why_no_download(model):
+                    self._fail(model, reason)
+                    continue
+                self._percent[model] = 0
+                log.info("Downloading the ranking model %s (%d MB)", model.name, model.megabytes)
+            self._loading[model] = asyncio.create_task(self._load(model))
+
+    async def logits(self, model: Model, query: str, texts: list[str]) -> list[float]:
+        """Waits for a model that is on disk, but not for a download. Raises NoModel."""
+        self.prepare(model)
+        if model in self._percent:
+            raise NoModel(f"the model {model.name} is still downloading ({self._percent[model]}%)")
+        if model in self._loading:
+            await asyncio.wait([self._loading[model]])
+        if model in self._failures:
+            raise NoModel(self._failures[model][0])
+        size = min(model.batch, math.ceil(len(texts) / self._turns.size)) or 1
+        batches = [texts[at : at + size] for at in range(0, len(texts), size)]
+        jobs = [asyncio.create_task(self._run(model, query, batch)) for batch in batches]
+        try:
+            return [logit for job in jobs for logit in await job]
+        finally:
+            abandon(jobs)
+
+    async def aclose(self) -> None:
+        loading = list(self._loading.values())
+        abandon(loading)
+        await asyncio.gather(*loading, return_exceptions=True)
+        await self._worker.aclose()
+
+    async def _run(self, model: Model, query: str, texts: list[str]) -> list[float]:
+        with QUEUE_DEPTH.labels("rank").track_inprogress():
+            await self._turns.acquire()
+        try:
+            reply = await self._worker.send(model.folder(self._model_dir), query, texts)
+        except BaseException:
+            self._turns.release()
+            raise
+        # The thread stays busy even if this caller leaves, so the turn ends with the reply.
+        reply.add_done_callback(lambda _: self._turns.release())
+        return await asyncio.shield(reply)
+
+    def _is_loaded(self, model: Model) -> bool:
+        return bool(self._worker.loaded) and model.folder(self._model_dir) in self._worker.loaded
+
+    def _why_no_download(self, model: Model) -> str | None:
+        from huggingface_hub import constants
+
+        if self._model_dir:
+            return f"MODEL_DIR does not hold {model.name}: fill it with `lagotto models --to DIR`"
+        if constants.HF_HUB_OFFLINE:
+            return f"{model.name} is not on disk and HF_HUB_OFFLINE is set: run `lagotto models` without it"
+        return None
+
+    async def _load(self, model: Model) -> None:
+        folder = model.folder(self._model_dir)
+        try:
+            if not model.is_installed(self._model_dir):
+                await self._install(model)
+            try:
+                await asyncio.shield(await self._worker.send(folder, "", []))
+            except NoModel as error:
+                raise NoModel(
+                    f"{error} while loading {model.name}: `lagotto models` installs it anew"
+                ) from None
+            self._worker.loaded.add(folder)
+        except NoModel as error:
+            self._fail(model, str(error))
+        finally:
+            del self._loading[model]
+
+    async def _install(self, model: Model) -> None:
+        reason = f"the installation of {model.name} stopped: `lagotto models` shows why"
+        process = None
+        try:
+            process = await spawn("install", model.name, **self._trust)
+            assert process.stdout
+            async for line in process.stdout:
+                if not line.strip().isdigit():
+                    reason = line.decode().strip()
+                elif (percent := int(line)) > (before := self._percent.get(model, 0)):
+                    self._percent[model] = percent
+                    if percent // 20 > before // 20:
+                        log.info("Downloading the ranking model %s: %d%%", model.name, percent)
+            if await process.wait():
+                raise NoModel(reason)
+            log.info("The ranking model %s is installed", model.name)
+        finally:
+            self._percent.pop(model, None)
+            if process:
+                await stop(process)
+
+    def _fail(self, model: Model, reason: str) -> None:
+        log.warning("Ranking by words alone, because %s", reason)
+        self._failures[model] = reason, time.monotonic() + _RETRY_SECONDS

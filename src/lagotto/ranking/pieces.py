@@ -1,0 +1,127 @@
+"""Markdown or plain text as the pieces that no passage may cut: sentences, code blocks and table rows."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal["heading", "sentence", "code", "row"]
+
+WHOLE_CODE = 1500  # characters; a longer block is parted between lines
+
+_VISIBLE = re.compile(r"\S")
+_HEADING = re.compile(r"#{1,6} ")
+_FENCE = re.compile(r"(?:(?:[-*+>]|\d{1,3}\.) {1,3}){0,4}(`{3,20}|~{3,20})[^`\n]{0,80}(?=\n)")
+_TABLE_HEAD = re.compile(r"\|.{0,2000}\n[ \t]{0,20}\|[ :]{0,20}-[-:| \r]{0,2000}(?=\n)")
+_STOP = re.compile(
+    r"""[.!?…।؟۔።]["'”’»)\]*_]{0,4}(?:\[\d{1,3}\]){0,5}\s|[。！？]{1,4}[」』”）)]{0,2}|\n"""
+    r"| (?<=[\u0e00-\u0eff] )(?=[\u0e00-\u0eff])"  # Thai and Lao end a sentence with a space
+)
+# An initial, an ordinal or list number, or a common abbreviation: the full stop after it ends nothing.
+_SHORT_FORM = re.compile(
+    r"(?:^|[\s(.])(?:[^\W\d]|(?<!\.)\d\d?|Mrs?|Ms|Dr|Prof|St|Sr|No|Nr|Fig|vs|cf|ca|al|bzw|Inc)\Z"
+)
+
+
+class Piece(Struct, frozen=True, gc=False):
+    start: int
+    end: int
+    kind: Kind
+    opens: bool  # whether it begins a block
+    # What a passage needs in order to begin or end here: a table's header, or a code block's fences.
+    before: str = ""
+    after: str = ""
+
+
+def pieces(text: str, longest: int) -> Iterator[Piece]:
+    """The pieces in order. Together they hold every visible character, and each takes little time to find."""
+    at = 0
+    while visible := _VISIBLE.search(text, at):
+        start = visible.start()
+        new_line = not at or text.find("\n", at, start) >= 0
+        opens = not at or text.count("\n", at, start) > 1
+        if new_line and (fence := _FENCE.match(text, start)):
+            found = _code(text, fence)
+        elif new_line and (head := _TABLE_HEAD.match(text, start)):
+            found = _rows(text, head, longest)
+        elif new_line and _HEADING.match(text, start):
+            found = iter([Piece(start, _line_end(text, start, longest), "heading", opens=True)])
+        else:
+            found = iter([Piece(start, _sentence_end(text, start, longest), "sentence", opens)])
+        for piece in found:
+            yield piece
+            at = piece.end
+
+
+def _sentence_end(text: str, start: int, longest: int) -> int:
+    for stop in _STOP.finditer(text, start, start + longest):
+        following = text[stop.end() : stop.end() + 1]
+        if following.islower() and stop[0][-1].isspace():  # an abbreviation, or a wrapped line
+            continue
+        if stop[0] == ". " and _SHORT_FORM.search(text[max(start, stop.start() - 6) : stop.start()]):
+            continue
+        return _trimmed(text, start, stop.end())
+    return _cut(text, start, longest)
+
+
+def _code(text: str, fence: re.Match[str]) -> Iterator[Piece]:
+    marks = fence[1]
+    opening, closing = text[fence.start(1) : fence.end()] + "\n", "\n" + marks
+    close = re.compile(rf"\n[ \t>]{{0,20}}{marks}{marks[0]}{{0,20}}(?=[ \t\r]{{0,20}}(?:\n|\Z))")
+    start, at, size = fence.start(), fence.end(), WHOLE_CODE
+    while True:
+        first = start == fence.start()
+        before = "" if first else opening
+        last = close.search(text, at, at + size + 100)
+        if last and last.start() <= at + size:
+            yield Piece(start, last.end(), "code", first, before)
+            return
+        size = WHOLE_CODE // 4
+        if start + size >= len(text):  # never closed
+            if text[start:].strip():
+                yield Piece(start, _trimmed(text, start, len(text)), "code", first, before)
+            return
+        line_break = text.rfind("\n", start + 1, start + size)
+        at = line_break if line_break > at + 1 else start + size
+        yield Piece(start, at, "code", first, before, closing)
+        start = at + text.startswith("\n", at)
+
+
+def _rows(text: str, head: re.Match[str], longest: int) -> Iterator[Piece]:
+    """The header is one piece with the first row, and is repeated before any other that opens a passage."""
+    header = head[0] + "\n" if len(head[0]) < longest else ""
+    start, at = head.span()
+    while row := _ROW.match(text, at):
+        at = _line_end(text, row.end() - 1, longest)
+        first = start == head.start()
+        yield Piece(start if first else row.end() - 1, at, "row", first, "" if first else header)
+        start = at
+        while not _LINE_END.match(text, at) and (rest := _VISIBLE.search(text, at)):  # a very long row
+            at = _line_end(text, rest.start(), longest)
+            yield Piece(rest.start(), at, "row", False, header)
+    if start == head.start():
+        yield Piece(start, _trimmed(text, start, at), "row", opens=True)
+
+
+_ROW = re.compile(r"[ \t\r]*+\n[ \t]*+\|")
+_LINE_END = re.compile(r"[^\S\n]*+(?:\n|\Z)")
+
+
+def _line_end(text: str, start: int, longest: int) -> int:
+    end = text.find("\n", start, start + longest)
+    return _trimmed(text, start, end) if end >= 0 else _cut(text, start, longest)
+
+
+def _cut(text: str, start: int, longest: int) -> int:
+    """Where to end a run that has no end within reach: at a line, a clause or a word, about half-way."""
+    if len(text) - start <= longest:
+        return _trimmed(text, start, len(text))
+    for mark in ("\n", ". ", "; ", "；", ", ", "，", "、", " "):
+        if (at := text.rfind(mark, start + longest // 4, start + longest // 2)) >= 0:
+            return _trimmed(text, start, at + len(mark))
+    return _trimmed(text, start, start + longest // 2)
+
+
+def _trimmed(text: str, start: int, end: int) -> int:
+    return start + len(text[start:end].rstrip())
