@@ -3,6 +3,8 @@
 The fixtures `redis` and `postgres` each give a running, empty service with a `url`.
 """
 
+import asyncio
+import inspect
 import itertools
 import os
 import shutil
@@ -145,7 +147,9 @@ class Postgres(Service):
         self.start()
         name = f"test{next(self._numbers)}"
         self.query(f"CREATE DATABASE {name}")
-        self.database = name
+        used, self.database = self.database, name
+        if used != "postgres":
+            self.query(f"DROP DATABASE {used} WITH (FORCE)")
 
     def _command(self):
         # Without fsync a killed server still loses nothing: only a crash of the machine would.
@@ -191,3 +195,10 @@ def redis(redis_service):
 def postgres(postgres_service):
     postgres_service.reset()
     return postgres_service
+
+
+async def eventually(condition, seconds=30):
+    """Wait for something that comes about in the background. The condition may be sync or async."""
+    async with asyncio.timeout(seconds):
+        while not (await outcome if inspect.isawaitable(outcome := condition()) else outcome):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 REVISION = "0001"  # the newest in migrations/versions
 TIMEOUT = 5
+_FIRST_TIMEOUT = 30  # the first call may load a driver and migrate the schema
 _FRESH_SQLITE = Path(__file__).parent / "migrations" / "fresh_sqlite.sql"
 # A driver's message can quote parts of the URL, so only these phrases are passed on.
 _CAUSES = re.compile(
@@ -45,6 +46,7 @@ class Database:
             self._path = Path(rest[1:]) if rest[1:] else settings.data_dir / "lagotto.db"
         self._setting = "DATABASE_URL" if settings.database_url else "lagotto.db in DATA_DIR"
         self._connection: Any = None
+        self._used = False
         self._lane = Lane("lagotto-database")
         # A full disk stops writes and not reads, so each has its own state.
         self._health = {False: Health("database"), True: Health("database")}
@@ -53,7 +55,7 @@ class Database:
     def is_blank(self) -> bool:
         """Whether this is a file that nothing was ever written to. Reading need not create it."""
         try:
-            return self._path is not None and self._connection is None and not self._path.stat().st_size
+            return self._path is not None and not self._path.stat().st_size
         except OSError as error:
             return isinstance(error, FileNotFoundError | NotADirectoryError)
 
@@ -76,8 +78,9 @@ class Database:
         await self._lane.aclose(self._disconnect)
 
     async def _run(self, work: Callable[[Sql], T], *, writes: bool) -> T:
+        timeout, self._used = TIMEOUT if self._used else _FIRST_TIMEOUT, True
         try:
-            async with asyncio.timeout(TIMEOUT):
+            async with asyncio.timeout(timeout):
                 result = await self._lane.run(lambda: self._transact(work, writes))
         except Exception as error:  # each driver has errors of its own, and so has Alembic
             known = _CAUSES.search("timeout" if isinstance(error, TimeoutError) else str(error))
@@ -98,6 +101,8 @@ class Database:
         except Exception:
             self._disconnect()
             raise
+        if self._path:  # opening is cheap, and an open file would hide one that has replaced it
+            self._disconnect()
         return result
 
     def _sql(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
@@ -127,7 +132,7 @@ def _open_sqlite(path: Path) -> sqlite3.Connection:
     with suppress(FileExistsError):
         path.touch(mode=0o600, exist_ok=False)
     # Not in WAL mode, which needs free space even to read: keys must load on a full disk.
-    db = sqlite3.connect(path, timeout=TIMEOUT - 1, isolation_level=None)
+    db = sqlite3.connect(path, timeout=4, isolation_level=None)
     try:
         if _is_empty(db):
             db.execute("BEGIN IMMEDIATE")
@@ -152,9 +157,9 @@ def _open_postgres(url: str) -> Any:
         url,
         autocommit=True,
         prepare_threshold=None,  # prepared statements do not survive a connection pooler
-        connect_timeout=TIMEOUT - 2,
+        connect_timeout=3,
         # Without these, a server that vanishes holds the connection for a quarter of an hour.
-        tcp_user_timeout=2000 * TIMEOUT,
-        keepalives_idle=TIMEOUT,
+        tcp_user_timeout=10_000,
+        keepalives_idle=5,
         keepalives_interval=1,
     )

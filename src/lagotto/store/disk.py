@@ -62,9 +62,7 @@ class DiskShelf:
             await self._lane.run(lambda: self._write_or_rebuild(entries))
         except (sqlite3.Error, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            self._health.failed(
-                f"the cache cannot be written ({cause}): free some space, or move DATA_DIR"
-            )
+            self._health.failed(f"the cache cannot be written ({cause}): free some space, or move DATA_DIR")
         else:
             self._health.worked()
         if self._writer is not writer:  # the file may be a new one
@@ -82,19 +80,23 @@ class DiskShelf:
         if self._inode != self._inode_on_disk():  # deleted, or rebuilt by another process
             self._close_writer()
             self._damaged &= self._inode is None
+        if self._damaged:
+            self._discard_file()
         try:
-            if not self._damaged:
-                self._write(entries)
-                return
+            self._write(entries)
         except sqlite3.Error as error:
-            if _code(error) not in _DAMAGE:
+            if _code(error) in _DAMAGE:
+                self._discard_file()
+            elif _code(error) != sqlite3.SQLITE_BUSY:  # as when two processes create the file at once
                 raise
+            self._write(entries)
+
+    def _discard_file(self) -> None:
         log.warning("the cache file is damaged or outdated, and is being rebuilt")
         self._close_writer()
         for suffix in ("-wal", "-shm", ""):
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
         self._damaged = False
-        self._write(entries)
 
     def _write(self, entries: dict[bytes, Entry]) -> None:
         rows = [

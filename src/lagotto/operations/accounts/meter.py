@@ -3,8 +3,12 @@
 import asyncio
 import time
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from lagotto.concurrency import Call
+from lagotto.errors import Unavailable
+from lagotto.store.database import TIMEOUT
 from lagotto.store.usage import Account, Batch, CallRow, UsageTables, month_of
 
 MAX_UNSAVED_CALLS = 50_000
@@ -22,7 +26,7 @@ class Meter:
         self._open = Batch()
         self._sealed: Batch | None = None  # sent, and sent again unchanged until the database confirms it
         self._spent: Counter[tuple[str, str]] = Counter()  # by month and owner, saved or not
-        self._saving = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @property
     def unsaved(self) -> int:
@@ -45,12 +49,18 @@ class Meter:
         return self._spent[month_of(time.time()), owner]
 
     async def save(self) -> None:
-        async with self._saving:
-            await self._save()
+        async with self._turn():
+            if self._sealed:
+                await self._tables.save(self._sealed)
+                self._sealed = None
+            if self._open.calls:
+                self._sealed, self._open = self._open, Batch()
+                await self._tables.save(self._sealed)
+                self._sealed = None
 
     async def recount(self) -> None:
         """Take in what other replicas, and earlier runs, have counted."""
-        async with self._saving:
+        async with self._turn():
             if self._sealed:  # it may or may not be in the totals
                 return
             month = month_of(time.time())
@@ -59,11 +69,11 @@ class Meter:
             for account, credits in self._open.credits.items():
                 self._spent[account.month, account.owner] += credits
 
-    async def _save(self) -> None:
-        if self._sealed:
-            await self._tables.save(self._sealed)
-            self._sealed = None
-        if self._open.calls:
-            self._sealed, self._open = self._open, Batch()
-            await self._tables.save(self._sealed)
-            self._sealed = None
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """One at a time, yet callers do not sit out each other's timeouts."""
+        try:
+            async with asyncio.timeout(TIMEOUT + 1), self._lock:
+                yield
+        except TimeoutError:
+            raise Unavailable("the database is too slow to count usage", retry_after=TIMEOUT) from None
