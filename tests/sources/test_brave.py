@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime
+from socketserver import StreamRequestHandler
 
 import pytest
 
@@ -7,7 +8,7 @@ from lagotto.errors import SettingsError
 from lagotto.sources import brave
 from lagotto.types import Hit
 from tests.sources.engines import stories
-from tests.sources.stub import Reply
+from tests.sources.stub import Reply, Stub
 
 pytestmark = pytest.mark.anyio
 
@@ -111,6 +112,19 @@ async def test_a_spent_quota_stops_further_calls(search, engines):
     assert "quota is spent" in await search.error()
     assert "quota is spent" in await search.error("another")
     assert len(engines.requests) == 1
+
+
+async def test_a_proxy_of_the_wrong_kind_is_a_failure_that_shows_no_password(chain):
+    class Greeter(StreamRequestHandler):
+        def handle(self):
+            self.request.recv(64)
+            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+    with Stub(None, handler=Greeter) as proxy:
+        url = proxy.url.replace("http://", "socks5://user:secret@")
+        message = await chain(search_sources="brave", brave_api_key="key", outbound_proxy=url).error()
+    assert message.startswith("failing engines: brave (")
+    assert "secret" not in message
 
 
 async def test_an_untrusted_certificate_names_the_setting(chain, engines):

@@ -77,7 +77,10 @@ class Api:
             fix = "Set SSL_CERT_FILE to a file of PEM certificates."
             raise Failure("SSL_CERT_FILE cannot be read", fix, blame="engine") from None
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=32)
-        return httpx2.AsyncHTTPTransport(verify=verify, proxy=self._proxy, limits=limits)
+        try:
+            return httpx2.AsyncHTTPTransport(verify=verify, proxy=self._proxy, limits=limits)
+        except httpx2.InvalidURL:
+            raise Failure("unreachable", "Check OUTBOUND_PROXY's host and port.", blame="engine") from None
 
 
 async def _exchange(transport: "httpx2.AsyncHTTPTransport", request: "httpx2.Request") -> Reply:

@@ -100,6 +100,8 @@ class Upstream:
             failure = Failure("timeout", blame="unclear" if allowed >= FAIR_TIME else "query")
         except Failure as error:
             failure = error
+        except Exception as error:  # the next source may still serve; the error's text may hold a secret
+            failure = Failure(f"unexpected {type(error).__name__}")
         else:
             if began >= self._rest_began:  # an older call's success does not undo a newer block
                 self._status.record(None)

@@ -1,0 +1,46 @@
+"""Two chains over one real Redis, as two replicas have."""
+
+import asyncio
+
+import pytest
+
+from lagotto.sources import builtin
+from lagotto.store.redis import RedisLink, RedisPacer
+from tests.sources.engines import stories
+from tests.sources.stub import Reply, listing
+
+pytestmark = pytest.mark.anyio
+
+A, B = "https://a.example/", "https://b.example/"
+
+
+@pytest.fixture
+async def pacers(redis):
+    links = [RedisLink(redis.url) for _ in range(2)]
+    for link in links:
+        assert (await link.check()).ok
+    yield [RedisPacer(link) for link in links]
+    for link in links:
+        await link.aclose()
+
+
+async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(chain, instance, pacers):
+    first, second = instance(Reply("", 429)), instance(listing(B))
+    one, other = (chain(pacer, searxng_url=[first.url, second.url]) for pacer in pacers)
+    assert await one.urls() == await other.urls() == [B]
+    assert len(first.searches) == 1
+
+    first.says, second.says = listing(A), Reply("", 400)
+    assert await other.urls() == [A]
+    second.says = listing(B)
+    assert await other.urls() == [A]
+
+
+async def test_replicas_share_an_engines_pace(chain, engines, pacers, monkeypatch):
+    monkeypatch.setattr(builtin, "BURST", 1)
+    monkeypatch.setattr(builtin, "INTERVAL", 600)
+    engines.says["yahoo"] = stories(A)
+    searches = [chain(pacer, builtin_engines="yahoo", **engines.settings).urls() for pacer in pacers]
+    outcomes = await asyncio.gather(*searches, return_exceptions=True)
+    assert sorted("busy" in str(outcome) for outcome in outcomes) == [False, True]
+    assert len(engines.asked("yahoo")) == 1

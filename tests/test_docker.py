@@ -1,0 +1,168 @@
+"""What can be checked of the containers and workflows without a container engine."""
+
+import json
+import re
+import shutil
+import subprocess
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx2
+import pytest
+import yaml
+from ddgs.engines import ENGINES
+
+from lagotto.settings import Settings, load_settings
+from lagotto.sources.hits import ENCYCLOPEDIAS
+from tests.sources.searx import wait_for_port
+from tests.sources.stub import Reply, Stub, free_port
+from tests.support.needs import need
+
+ROOT = Path(__file__).parent.parent
+WORKFLOWS = ROOT / ".github" / "workflows"
+
+
+def services(folder, *options, env=""):
+    """The services as Compose resolves them, with `env` as the .env file."""
+    command = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    works = (
+        shutil.which(command[0]) and not subprocess.run([*command, "version"], capture_output=True).returncode
+    )
+    need(works, "needs Docker Compose")
+    shutil.copy(ROOT / "compose.yaml", folder)
+    if env:
+        (folder / ".env").write_text(env)
+    output = subprocess.check_output([*command, *options, "config", "--format", "json"], cwd=folder)
+    return json.loads(output)["services"]
+
+
+def settings_of(service, monkeypatch):
+    for name, value in service["environment"].items():
+        monkeypatch.setenv(name, value)
+    return load_settings()
+
+
+def test_compose_up_is_lagotto_over_searxng_with_no_key(tmp_path, monkeypatch):
+    started = services(tmp_path)
+    assert started.keys() == {"lagotto", "searxng"}
+    settings = settings_of(started["lagotto"], monkeypatch)
+    assert (settings.sources, settings.searxng_url) == (["searxng", "builtin"], ["http://searxng:8080"])
+    assert settings.allow_anonymous
+    assert "lagotto:*" in settings.mcp_allowed_hosts
+
+
+def test_dot_env_reaches_lagotto_but_not_its_host_folders(tmp_path, monkeypatch):
+    env = "API_KEYS=one,two\nMCP_ALLOWED_HOSTS=search.example\nDATA_DIR=/home/me/data\n"
+    settings = settings_of(services(tmp_path, env=env)["lagotto"], monkeypatch)
+    assert [key.get_secret_value() for key in settings.api_keys] == ["one", "two"]
+    assert {"lagotto:*", "search.example"} <= set(settings.mcp_allowed_hosts)
+    assert settings.data_dir == Path("/data")
+
+
+def test_replicas_share_their_stores_and_keep_nothing_of_their_own(tmp_path, monkeypatch):
+    started = services(tmp_path, "--profile", "replicas")
+    assert started["replica-1"]["environment"] == started["replica-2"]["environment"]
+    assert "volumes" not in started["replica-1"]
+    settings = settings_of(started["replica-1"], monkeypatch)
+    assert (settings.redis_url, settings.database_url) == (
+        "redis://valkey:6379",
+        f"postgresql://lagotto:{started['postgres']['environment']['POSTGRES_PASSWORD']}@postgres/lagotto",
+    )
+
+
+def test_ports_are_published_on_loopback_only_and_mounted_files_exist(tmp_path):
+    started = services(tmp_path, "--profile", "replicas")
+    published = {name: port["host_ip"] for name, each in started.items() for port in each.get("ports", [])}
+    assert published == {"lagotto": "127.0.0.1", "proxy": "127.0.0.1"}
+    mounts = [
+        mount for each in started.values() for mount in each.get("volumes", []) if mount["type"] == "bind"
+    ]
+    assert [(ROOT / Path(mount["source"]).relative_to(tmp_path)).is_file() for mount in mounts] == [
+        True,
+        True,
+    ]
+
+
+def test_the_example_settings_are_real_and_valid_together(tmp_path, monkeypatch):
+    lines = re.findall(r"^# (([A-Z_]+)=.*)", (ROOT / ".env.example").read_text(), re.MULTILINE)
+    assert {name.lower() for _, name in lines} <= Settings.model_fields.keys()
+    (tmp_path / ".env").write_text("\n".join(line for line, _ in lines))
+    monkeypatch.chdir(tmp_path)
+    assert load_settings().sources == ["searxng", "builtin", "brave"]
+
+
+def test_searxng_is_set_up_for_programs():
+    settings = yaml.safe_load((ROOT / "docker" / "searxng" / "settings.yml").read_text())
+    assert "json" in settings["search"]["formats"]
+    assert settings["server"]["limiter"] is False
+
+
+def test_every_file_that_the_image_copies_exists_and_is_let_in():
+    lines = (ROOT / "Dockerfile").read_text().splitlines()
+    copied = {
+        name
+        for line in lines
+        if line.startswith("COPY") and "--from" not in line
+        for name in line.split()[1:-1]
+    }
+    let_in = {line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")}
+    assert copied == let_in
+    assert [name for name in copied if not (ROOT / name).exists()] == []
+
+
+@contextmanager
+def haproxy(folder, first, second):
+    program = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
+    need(program, "needs HAProxy")
+    port = free_port()
+    environment = {
+        "LISTEN": f"127.0.0.1:{port}",
+        "REPLICA_1": first.removeprefix("http://"),
+        "REPLICA_2": second.removeprefix("http://"),
+    }
+    with (folder / "haproxy.log").open("w") as log:
+        command = [program, "-db", "-f", ROOT / "docker" / "haproxy" / "haproxy.cfg"]
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        try:
+            wait_for_port(port, process, folder / "haproxy.log")
+            with httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=30) as client:
+                yield client
+        finally:
+            process.kill()
+            process.wait()
+
+
+def test_the_proxy_uses_both_replicas_and_loses_no_request_when_one_dies(tmp_path):
+    with ExitStack() as life_of_first, Stub(lambda _: Reply("second")) as second:
+        first = life_of_first.enter_context(Stub(lambda _: Reply("first")))
+        with haproxy(tmp_path, first.url, second.url) as proxy:
+            assert {proxy.post("/search").text for _ in range(10)} == {"first", "second"}
+            life_of_first.close()
+            assert {proxy.post("/mcp?api_key=secret").text for _ in range(10)} == {"second"}
+    assert "secret" not in (tmp_path / "haproxy.log").read_text()
+
+
+def test_the_proxy_never_sends_a_request_twice_nor_logs_its_key(tmp_path):
+    def hang_up(request):
+        return Reply() if request.path == "/ready" else None
+
+    with Stub(hang_up) as first, Stub(hang_up) as second, haproxy(tmp_path, first.url, second.url) as proxy:
+        assert proxy.post("/research?api_key=secret").status_code == 502
+        assert [request.path for request in first.requests + second.requests].count("/research") == 1
+    assert "secret" not in (tmp_path / "haproxy.log").read_text()
+
+
+@pytest.mark.parametrize("name", ["ci.yml", "release.yml", "live-engines.yml"])
+def test_workflows_pass_actionlint(name):
+    need(shutil.which("actionlint"), "needs actionlint")
+    result = subprocess.run(["actionlint", WORKFLOWS / name], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_live_workflow_tries_every_default_engine():
+    matrix = yaml.safe_load((WORKFLOWS / "live-engines.yml").read_text())["jobs"]["search"]["strategy"][
+        "matrix"
+    ]
+    assert {job["engine"] for job in matrix["include"] if "engine" in job} == ENGINES[
+        "text"
+    ].keys() - ENCYCLOPEDIAS
