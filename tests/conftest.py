@@ -1,8 +1,14 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 
 from lagotto.settings import Settings
+from tests.support.searxng import Searxng
+from tests.support.server import Server
+from tests.support.site import Site
+
+pytest_plugins = ["tests.support.services"]
 
 
 @pytest.fixture(scope="session")
@@ -14,11 +20,46 @@ def anyio_backend():
 def _isolated(tmp_path_factory):
     """Keep the developer's settings, `.env` and data out of the tests, and the tests off the network."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [*Settings.model_fields, "http_proxy", "https_proxy", "all_proxy"]:
-            patch.delenv(name.upper(), raising=False)
-            patch.delenv(name, raising=False)
+        ours = {*Settings.model_fields, "http_proxy", "https_proxy", "all_proxy"}
+        for name in list(os.environ):
+            if name.lower() in ours or name.startswith(("ANTHROPIC_", "OPENAI_", "TAVILY_")):
+                patch.delenv(name)
         home = tmp_path_factory.mktemp("home")
         patch.chdir(home)
         patch.setenv("DATA_DIR", os.fspath(home))
         patch.setenv("HF_HUB_OFFLINE", "1")
         yield
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def serve():
+    """Start servers with settings of their own: `serve(api_keys="k")`."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(Server(**settings))
+
+
+@pytest.fixture(scope="session")
+def _shared_searxng():
+    with Searxng() as searxng:
+        yield searxng
+
+
+@pytest.fixture
+def searxng(_shared_searxng):
+    """The engine behind `server`, with no hits and no history."""
+    _shared_searxng.hits, _shared_searxng.delay = (), 0
+    _shared_searxng.requests.clear()
+    return _shared_searxng
+
+
+@pytest.fixture(scope="session")
+def server(_isolated, _shared_searxng):
+    """One server for all tests that need no settings of their own. Its cache is on, so vary your queries."""
+    with Server(searxng_url=_shared_searxng.origin) as server:
+        yield server

@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import itertools
+import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
@@ -127,3 +128,11 @@ def abandon(tasks: Iterable[asyncio.Future[Any]]) -> None:
     for task in tasks:
         task.add_done_callback(mark_seen)
         task.cancel()
+
+
+def new_event_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()

@@ -4,6 +4,7 @@ LagottoError
 ├── SettingsError      a wrong setting; stops start-up
 ├── BadRequest         400
 ├── Unauthorized       401
+├── Forbidden          403
 ├── NotFound           404
 ├── TooLarge           413
 ├── WrongHost          421
@@ -15,6 +16,7 @@ LagottoError
     ├── BadUrl
     ├── Refused        by our own address or domain rules
     ├── FetchFailed
+    │   └── OutOfTime
     └── Unreadable
         ├── NeedsBrowser
         └── Challenged
@@ -42,6 +44,10 @@ class BadRequest(LagottoError):
 
 class Unauthorized(LagottoError):
     status = 401
+
+
+class Forbidden(LagottoError):
+    status = 403
 
 
 class NotFound(LagottoError):
@@ -89,6 +95,10 @@ class FetchFailed(PageError):
     def __init__(self, message: str, *, http_status: int | None = None) -> None:
         super().__init__(message)
         self.http_status = http_status
+
+
+class OutOfTime(FetchFailed):
+    """A caller with a later deadline might still get the page."""
 
 
 class Unreadable(PageError):

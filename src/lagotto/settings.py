@@ -117,6 +117,12 @@ class Settings(BaseSettings):
     """Unset: a current Claude model, or the first model that `ANSWER_BASE_URL` lists."""
     answer_effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"], Lower] = "low"
     """How hard Claude thinks."""
+    answer_context: int | None = Field(None, ge=1024)
+    """Tokens that the model can hold. Unset: 100,000 for Claude, 4096 for `ANSWER_BASE_URL`."""
+    research_jobs: int = Field(4, gt=0)
+    """Research jobs that one server runs at a time. 100 more may wait."""
+    research_keep_hours: float = Field(168, gt=0, allow_inf_nan=False)
+    """How long a research job and its report are kept."""
 
     # Fetching
     fetch_timeout: float = Field(15, gt=0, allow_inf_nan=False)
@@ -160,7 +166,7 @@ class Settings(BaseSettings):
 
     # Capacity
     workers: int | None = Field(None, gt=0)
-    """Processes that read pages. Unset: one for each CPU that this container may use."""
+    """Processes that read pages. Unset: one for each CPU that this container may use, and at least two."""
     worker_max_mb: int = Field(2048, ge=256)
     """The memory of one such process."""
     max_active_requests: int = Field(128, gt=0)

@@ -62,6 +62,11 @@ class Parts(NamedTuple):
         return (name if name.endswith("]") else name.rsplit(":", 1)[0]).strip("[]").rstrip(".")
 
     @property
+    def port(self) -> int:
+        _, colon, number = self.authority.rpartition("]")[2].partition(":")
+        return int(number) if colon else 443 if self.scheme == "https" else 80
+
+    @property
     def origin(self) -> str:
         return f"{self.scheme}://{self.authority}"
 

@@ -126,7 +126,9 @@ class FreshRequest(MeteredRequest):
         ge=-1,
         description="The oldest cached copy to accept. 0 always fetches; -1 never does.",
     )
-    cache_fallback: bool = Field(True, description="Serve an outdated copy, marked, if its site is down.")
+    cache_fallback: bool | None = Field(
+        None, description="Serve an old copy, marked, if its site is down. On unless `max_age_hours` is set."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,39 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+from typing import Annotated
+
+import typer
+
+from lagotto import __version__
+from lagotto.cli import extract, mcp, models, search, serve
+
+app = typer.Typer(
+    help="A self-hosted web search API for AI agents. With no command, it serves.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, keys among them
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(serve.serve)
+app.command()(mcp.mcp)
+app.command()(search.search)
+app.command()(extract.extract)
+app.command()(models.models)
+
+
+@app.callback(invoke_without_command=True)
+def _default(
+    context: typer.Context,
+    host: serve.Host = serve.HOST,
+    port: serve.Port = serve.PORT,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(f"lagotto {__version__}")
+        raise typer.Exit
+    if not context.invoked_subcommand:
+        serve.serve(host, port)
+
+
+def main() -> None:
+    app(prog_name="lagotto")

@@ -1,0 +1,3 @@
+from lagotto.cli import main
+
+main()

@@ -1,0 +1,137 @@
+"""The Python door: Lagotto in your own process, with the method names of Tavily's client."""
+
+import asyncio
+import threading
+import weakref
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import AsyncExitStack
+from typing import Any, Self, TypeVar
+
+from lagotto.concurrency import Call, current_call, new_event_loop
+from lagotto.engine import Engine
+from lagotto.errors import LagottoError
+from lagotto.schema.crawl import CrawlRequest, CrawlResponse, MapRequest, MapResponse
+from lagotto.schema.extract import ExtractRequest, ExtractResponse
+from lagotto.schema.search import SearchRequest, SearchResponse
+from lagotto.settings import Settings, load_settings
+
+T = TypeVar("T")
+
+
+class _Runner:
+    """An engine on a thread of its own, so that it serves any thread and any event loop, or none."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._loop = new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="lagotto", daemon=True)
+        self._thread.start()
+        self._stack = AsyncExitStack()
+        self._calls: set[asyncio.Task[Any]] = set()
+        opening = self._stack.enter_async_context(Engine.open(settings))
+        self._engine = asyncio.run_coroutine_threadsafe(opening, self._loop)
+
+    def submit(self, operation: Callable[[Engine], Awaitable[T]]) -> Future[T]:
+        async def call() -> T:
+            current_call.set(Call())
+            if task := asyncio.current_task():
+                self._calls.add(task)
+                task.add_done_callback(self._calls.discard)
+            return await operation(await asyncio.shield(asyncio.wrap_future(self._engine)))
+
+        if self._loop.is_closed():
+            raise LagottoError("this client is closed")
+        return asyncio.run_coroutine_threadsafe(call(), self._loop)
+
+    def close(self) -> None:
+        closing = asyncio.run_coroutine_threadsafe(self._close(), self._loop)
+        closing.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._loop.stop))
+        if threading.current_thread() is not self._thread:  # the garbage collector runs on any thread
+            self._thread.join()
+            self._loop.close()
+
+    async def _close(self) -> None:
+        for call in self._calls:
+            call.cancel()
+        await asyncio.wait([asyncio.wrap_future(self._engine), *self._calls])
+        await self._stack.aclose()
+
+
+class _Client:
+    def __init__(self, **settings: Any) -> None:
+        """Settings come from the environment and `.env`. Arguments, such as `searxng_url=`, win over them."""
+        self._runner = _Runner(load_settings(**settings))
+        self._close = weakref.finalize(self, self._runner.close)
+
+    def _search(self, query: str, options: dict[str, Any]) -> Future[SearchResponse]:
+        request = SearchRequest.parse({"query": query, **options})
+        return self._runner.submit(lambda engine: engine.search(request))
+
+    def _extract(self, urls: str | list[str], options: dict[str, Any]) -> Future[ExtractResponse]:
+        request = ExtractRequest.parse({"urls": urls, **options})
+        return self._runner.submit(lambda engine: engine.extract(request))
+
+    def _crawl(self, url: str, options: dict[str, Any]) -> Future[CrawlResponse]:
+        request = CrawlRequest.parse({"url": url, **options})
+        return self._runner.submit(lambda engine: engine.crawl(request))
+
+    def _map(self, url: str, options: dict[str, Any]) -> Future[MapResponse]:
+        request = MapRequest.parse({"url": url, **options})
+        return self._runner.submit(lambda engine: engine.map(request))
+
+
+def _wait(work: Future[T]) -> T:
+    try:
+        return work.result()
+    finally:
+        work.cancel()  # Ctrl-C stops the work too
+
+
+class Lagotto(_Client):
+    """Options are the REST fields. A failure raises a `lagotto.errors.LagottoError`."""
+
+    def search(self, query: str, **options: Any) -> SearchResponse:
+        return _wait(self._search(query, options))
+
+    def extract(self, urls: str | list[str], **options: Any) -> ExtractResponse:
+        return _wait(self._extract(urls, options))
+
+    def crawl(self, url: str, **options: Any) -> CrawlResponse:
+        return _wait(self._crawl(url, options))
+
+    def map(self, url: str, **options: Any) -> MapResponse:
+        return _wait(self._map(url, options))
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncLagotto(_Client):
+    """`Lagotto` for asyncio."""
+
+    async def search(self, query: str, **options: Any) -> SearchResponse:
+        return await asyncio.wrap_future(self._search(query, options))
+
+    async def extract(self, urls: str | list[str], **options: Any) -> ExtractResponse:
+        return await asyncio.wrap_future(self._extract(urls, options))
+
+    async def crawl(self, url: str, **options: Any) -> CrawlResponse:
+        return await asyncio.wrap_future(self._crawl(url, options))
+
+    async def map(self, url: str, **options: Any) -> MapResponse:
+        return await asyncio.wrap_future(self._map(url, options))
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

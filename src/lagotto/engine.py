@@ -1,0 +1,60 @@
+"""Owns the parts' lifetimes, hands each what it needs, and offers the operations. Every door calls it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from lagotto import llm
+from lagotto.operations.answer import Answerer
+from lagotto.operations.crawl import Crawler
+from lagotto.operations.extract import Extractor
+from lagotto.operations.pages import Pages
+from lagotto.operations.research import Research
+from lagotto.operations.search import Searcher
+from lagotto.ranking import Ranker
+from lagotto.reading.pool import ReaderPool
+from lagotto.settings import Settings
+from lagotto.sources import Chain
+from lagotto.store.stores import Stores
+from lagotto.web.access import Web
+
+
+class Engine:
+    def __init__(self, settings: Settings, stores: Stores, web: Web, readers: ReaderPool) -> None:
+        self.settings = settings
+        self.stores = stores
+        self.web = web
+        self.chain = Chain(settings, stores.pacer)
+        self.ranker = Ranker(settings)
+        self.llm = llm.connect(settings)
+
+        pages = Pages(web, readers, stores.cache)
+        crawler = Crawler(settings, pages, web.robots, self.ranker)
+        self.extractor = Extractor(pages, self.ranker, stores.cache, web.scope)
+        searcher = Searcher(
+            settings, self.chain, pages, self.ranker, Answerer(self.llm, self.ranker), web, stores.cache
+        )
+
+        self.search = searcher.search
+        self.extract = self.extractor.extract
+        self.crawl = crawler.crawl
+        self.map = crawler.map
+        self.research = Research(settings, self.search, self.llm, self.ranker)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, settings: Settings) -> AsyncIterator["Engine"]:
+        async with AsyncExitStack() as stack:
+            readers = ReaderPool(settings.workers, settings.worker_max_mb)
+            stack.push_async_callback(readers.aclose)
+            readers.warm()
+            await asyncio.sleep(0)  # the worker starts up while this process goes on with its own start
+            stores = Stores(settings)
+            stack.push_async_callback(stores.aclose)
+            web = await Web.open(settings, stores.pacer)
+            stack.push_async_callback(web.aclose)
+            engine = cls(settings, stores, web, readers)
+            for part in (engine.chain, engine.ranker, engine.llm, engine.research):
+                if part:
+                    stack.push_async_callback(part.aclose)
+            yield engine

@@ -1,0 +1,157 @@
+"""The one way to get a page: cache, fetch, read, then follow a meta refresh or render a script shell."""
+
+import asyncio
+import contextlib
+
+from msgspec import Struct
+
+from lagotto import urls
+from lagotto.concurrency import SingleFlight
+from lagotto.errors import FetchFailed, NeedsBrowser, OutOfTime, PageError
+from lagotto.operations.caching import Entry, Freshness, Shelf
+from lagotto.reading.pool import ReaderPool
+from lagotto.types import Cache, Deadline, Document, ReadOptions
+from lagotto.web import headers
+from lagotto.web.access import Web
+from lagotto.web.fetcher import Response
+
+__all__ = ["Freshness", "Page", "PageOptions", "Pages"]
+
+_KEEP_SECONDS = 7 * 86_400  # an outdated page still serves to revalidate, and when its site is down
+_THIN_CHARACTERS = 400
+
+
+class PageOptions(Struct, frozen=True):
+    read: ReadOptions = ReadOptions()
+    render: bool = True
+    polite: bool = False  # obey robots.txt, on every hop
+    freshness: Freshness = Freshness()
+
+
+class Page(Struct, frozen=True):
+    document: Document
+    warnings: tuple[str, ...] = ()
+    private: bool = False  # it must not be kept for other callers
+
+
+class _Copy(Struct, array_like=True):
+    document: Document
+    headers: dict[str, str]
+
+
+class Pages:
+    def __init__(self, web: Web, readers: ReaderPool, cache: Cache) -> None:
+        self._web = web
+        self._readers = readers
+        self._shelf = Shelf[_Copy](cache, "page", _Copy, web.scope)
+        self._flights = SingleFlight[Page]()
+
+    async def get(self, url: str, options: PageOptions, deadline: Deadline) -> Page:
+        """The page at a URL that came from `urls.repair` or `urls.resolve`, or a PageError."""
+        url = urls.without_fragment(url)
+        key = self._shelf.key(url, options.read)
+        old = await self._shelf.get(key)
+        if old and options.freshness.accepts(old):
+            return _page(old.value.document)
+        if options.freshness.cached_only:
+            raise FetchFailed("the page is not in the cache, and max_age_hours=-1 forbids fetching it")
+        try:
+            async with asyncio.timeout(deadline.left):
+                return await self._load_once(key, url, options, old.value if old else None, deadline)
+        except TimeoutError:
+            failure: FetchFailed = OutOfTime("the page was not fetched and read before the request's timeout")
+        except FetchFailed as error:
+            failure = error
+        site_is_down = failure.http_status in (None, 429) or (failure.http_status or 0) >= 500
+        if old and options.freshness.fallback and site_is_down:
+            return _page(old.value.document, f"served a stale copy, {old.age} old, because {failure}")
+        raise failure
+
+    async def _load_once(
+        self, key: str, url: str, options: PageOptions, old: _Copy | None, deadline: Deadline
+    ) -> Page:
+        """Join the same work if it is under way, and go on alone if its starter had less time."""
+        started_here = False
+
+        async def load() -> Page:
+            nonlocal started_here
+            started_here = True
+            return await self._load(key, url, options, old, deadline)
+
+        while True:
+            try:
+                return await self._flights.run((key, options.render, options.polite), load)
+            except OutOfTime:
+                if started_here:
+                    raise
+
+    async def _load(
+        self, key: str, url: str, options: PageOptions, old: _Copy | None, deadline: Deadline
+    ) -> Page:
+        copy, whole = await self._retrieve(url, options, old, deadline)
+        private = headers.is_private(copy.headers) or any(
+            urls.split(address).credentials for address in (url, copy.document.url)
+        )
+        if whole and not private:
+            seconds = min(headers.lifetime(copy.headers), _KEEP_SECONDS)
+            await self._shelf.put(key, Entry.lasting(copy, seconds), keep=_KEEP_SECONDS)
+        return _page(copy.document, private=private)
+
+    async def _retrieve(
+        self, url: str, options: PageOptions, old: _Copy | None, deadline: Deadline
+    ) -> tuple[_Copy, bool]:
+        """A copy, and whether it is all that more time would have given."""
+        fetcher = self._web.fetcher
+        trip = fetcher.trip()
+        admit = self._web.robots.admit if options.polite else None
+        conditions = (old.document.url, headers.conditions(old.headers)) if old else None
+        while True:
+            response = await fetcher.fetch(url, deadline, admit=admit, trip=trip, conditions=conditions)
+            if old and response.status == 304:
+                return _Copy(old.document, old.headers | response.headers), True
+            document = await self._read_or_render(response, options, deadline)
+            if not document.refresh:
+                return _Copy(document, response.headers), response.cut or not document.truncated
+            trip.redirect()
+            url = urls.without_fragment(document.refresh)
+
+    async def _read_or_render(self, response: Response, options: PageOptions, deadline: Deadline) -> Document:
+        try:
+            document = await self._read(response, options, deadline)
+        except NeedsBrowser:
+            if not options.render:
+                raise
+            return await self._render(response.url, options, deadline)
+        if options.render and options.read.depth == "advanced" and _scripts_may_add(document, response):
+            with contextlib.suppress(PageError):
+                rendered = await self._render(response.url, options, deadline.within(deadline.left / 2))
+                return max(document, rendered, key=lambda version: len(version.content))
+        return document
+
+    async def _render(self, url: str, options: PageOptions, deadline: Deadline) -> Document:
+        response = await self._web.browser.render(url, deadline)
+        try:
+            return await self._read(response, options, deadline)
+        except NeedsBrowser:
+            raise NeedsBrowser("the page stayed empty even after its JavaScript ran in a browser") from None
+
+    async def _read(self, response: Response, options: PageOptions, deadline: Deadline) -> Document:
+        return await self._readers.read(
+            response.body,
+            response.content_type,
+            response.url,
+            options.read,
+            cut=response.cut,
+            deadline=deadline,
+        )
+
+
+def _scripts_may_add(document: Document, response: Response) -> bool:
+    thin = document.kind == "html" and not document.refresh and len(document.content) < _THIN_CHARACTERS
+    return thin and b"<script" in response.body
+
+
+def _page(document: Document, *notes: str, private: bool = False) -> Page:
+    if document.truncated:
+        notes = (*notes, f"truncated: {document.truncated}")
+    return Page(document, tuple(f"{urls.without_credentials(document.url)}: {n}" for n in notes), private)

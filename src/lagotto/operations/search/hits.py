@@ -1,0 +1,139 @@
+"""Hits for a request: each list cached and asked for once, and paged through until enough are usable."""
+
+import asyncio
+import itertools
+import math
+from collections import deque
+
+from msgspec.structs import replace
+
+from lagotto import urls
+from lagotto.concurrency import SingleFlight
+from lagotto.errors import SearchFailed
+from lagotto.metrics import timed
+from lagotto.operations.caching import Entry, Freshness, Shelf
+from lagotto.operations.search.criteria import Criteria
+from lagotto.schema.search import SearchRequest
+from lagotto.sources import MAX_SITES, Chain, Found, Query
+from lagotto.types import Cache, Deadline, Hit
+
+DEGRADED_SECONDS = 60
+_FRESH_SECONDS = {"web": 3600, "images": 3600, "news": 300}
+_KEEP_SECONDS = 7 * 86_400  # for when every source is down
+_ENGINE_SECONDS = 15
+_MAX_SITE_GROUPS = 4
+_MAX_PAGES = 5
+_MAX_CALLS = 10
+
+
+class HitLists:
+    def __init__(self, chain: Chain, cache: Cache, scope: object) -> None:
+        self._chain = chain
+        self._shelf = Shelf[Found](cache, "hits", Found, scope)
+        self._flights = SingleFlight[Entry[Found]]()
+
+    async def get(self, query: Query, freshness: Freshness, deadline: Deadline) -> Entry[Found]:
+        key = self._shelf.key(query)
+        old = await self._shelf.get(key)
+        # `max_age_hours` is about pages: it may shorten a list's life, but never lengthen it.
+        if old and Freshness().accepts(old) and freshness.accepts(old):
+            return old
+        try:
+            return await self._flights.run(key, lambda: self._ask(key, query, deadline))
+        except SearchFailed as failure:
+            if not (old and freshness.fallback):
+                raise
+            warning = f"These hits are stale ({old.age} old), because the search failed: {failure}"
+            return Entry.lasting(Found(old.value.hits, [warning]), DEGRADED_SECONDS)
+
+    async def _ask(self, key: str, query: Query, deadline: Deadline) -> Entry[Found]:
+        with timed("engine"):
+            found = await self._chain.search(query, deadline.within(_ENGINE_SECONDS))
+        sound = found.hits and not found.warnings
+        entry = Entry.lasting(found, _FRESH_SECONDS[query.category] if sound else DEGRADED_SECONDS)
+        if found.hits or not found.warnings:  # nothing, with a warning, may be a failure in disguise
+            await self._shelf.put(key, entry, keep=_KEEP_SECONDS if found.hits else 0)
+        return entry
+
+
+def base_query(request: SearchRequest, criteria: Criteria) -> Query:
+    return Query(
+        request.query,
+        category="news" if request.topic == "news" else "web",
+        time_range=criteria.time_range,
+        language=request.language,
+        country=request.country,
+        safe_search=request.safe_search,
+    )
+
+
+class HitFinder:
+    """One request's way through the engines' lists."""
+
+    def __init__(
+        self, lists: HitLists, request: SearchRequest, criteria: Criteria, deadline: Deadline
+    ) -> None:
+        self._lists = lists
+        self._criteria = criteria
+        self._freshness = Freshness.of(request)
+        self._deadline = deadline
+        self._open = _first_queries(request, criteria)
+        self._calls = 0
+        self._seen: set[str] = set()
+        self._usable: deque[Hit] = deque()
+        self.warnings: list[str] = []
+        self.fresh_until = math.inf
+
+    async def take(self, needed: int, spare: int) -> list[Hit]:
+        """The next usable hits. Only the `needed` ones are worth another call to the engines."""
+        while len(self._usable) < needed and self._open and self._calls < _MAX_CALLS and self._deadline.left:
+            await self._turn_pages()
+        return [self._usable.popleft() for _ in range(min(needed + spare, len(self._usable)))]
+
+    async def _turn_pages(self) -> None:
+        queries, self._open = self._open[: _MAX_CALLS - self._calls], []
+        first_round = not self._calls
+        self._calls += len(queries)
+        outcomes = await asyncio.gather(*(self._get(query) for query in queries))
+        failures = [outcome for outcome in outcomes if isinstance(outcome, SearchFailed)]
+        if first_round and len(failures) == len(outcomes):
+            raise failures[0]
+        self.warnings += [f"There may be more results, but a search for them failed: {f}" for f in failures]
+        lists = []
+        for query, hits in zip(queries, outcomes, strict=True):
+            if isinstance(hits, SearchFailed):
+                continue
+            new = [hit for hit in hits if self._is_new(hit)]
+            lists.append(new)
+            if new and query.page < _MAX_PAGES:
+                self._open.append(replace(query, page=query.page + 1))
+        in_turns = itertools.chain.from_iterable(itertools.zip_longest(*lists))
+        self._usable += (hit for hit in in_turns if hit and self._criteria.admits(hit))
+
+    async def _get(self, query: Query) -> list[Hit] | SearchFailed:
+        try:
+            entry = await self._lists.get(query, self._freshness, self._deadline)
+        except SearchFailed as failure:
+            return failure
+        self.warnings += entry.value.warnings
+        self.fresh_until = min(self.fresh_until, entry.fresh_until)
+        return entry.value.hits
+
+    def _is_new(self, hit: Hit) -> bool:
+        identity = urls.identity(hit.url)
+        new = identity not in self._seen
+        self._seen.add(identity)
+        return new
+
+
+def _first_queries(request: SearchRequest, criteria: Criteria) -> list[Query]:
+    plain = base_query(request, criteria)
+    hosts = list(dict.fromkeys(domain.host for domain in criteria.included or criteria.preferred))
+    groups = [tuple(hosts[at : at + MAX_SITES]) for at in range(0, len(hosts), MAX_SITES)]
+    queries = [replace(plain, sites=sites) for sites in groups[:_MAX_SITE_GROUPS]]
+    # The domains of a long list that no query names can still turn up in the plain one.
+    if not criteria.included or len(groups) > _MAX_SITE_GROUPS:
+        queries.insert(0, plain)
+    if request.topic == "finance":
+        queries.append(replace(queries[0], category="news"))
+    return queries

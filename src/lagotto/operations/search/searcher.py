@@ -1,0 +1,225 @@
+"""One search, from the request to the ranked and cached response."""
+
+import asyncio
+import time
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from lagotto import urls
+from lagotto.concurrency import SingleFlight, abandon, current_call
+from lagotto.errors import SearchFailed
+from lagotto.operations.answer import Answerer
+from lagotto.operations.caching import Entry, Freshness, Shelf
+from lagotto.operations.pages import PageOptions, Pages
+from lagotto.operations.replies import deadline_for, envelope
+from lagotto.operations.search import results
+from lagotto.operations.search.auto import chosen_parameters, with_auto_parameters
+from lagotto.operations.search.criteria import Criteria
+from lagotto.operations.search.depths import DEPTHS, patience_for
+from lagotto.operations.search.hits import DEGRADED_SECONDS, HitFinder, HitLists, base_query
+from lagotto.operations.search.leads import Lead, read_leads
+from lagotto.ranking import Candidate, Ranker, near_duplicates
+from lagotto.schema.search import SearchRequest, SearchResponse
+from lagotto.settings import Settings
+from lagotto.sources import Chain
+from lagotto.types import Cache, Deadline, Image, ReadOptions
+from lagotto.web.access import Web
+
+SEARCH_TIMEOUT = 55  # Tavily's clients wait 60 s
+_RANKING_SECONDS = 3
+_IMAGE_SECONDS = 4
+_MAX_ROUNDS = 3
+_PRIVATE_SECONDS = 300
+_NOT_IN_THE_KEY = {"include_usage", "max_age_hours", "cache_fallback"}
+
+
+class _Findings(Struct):
+    """A response without what is particular to one request."""
+
+    results: list[Any] = []
+    images: list[Any] = []
+    answer: str | None = None
+    warnings: list[str] = []
+
+
+class Searcher:
+    def __init__(
+        self,
+        settings: Settings,
+        chain: Chain,
+        pages: Pages,
+        ranker: Ranker,
+        answerer: Answerer,
+        web: Web,
+        cache: Cache,
+    ) -> None:
+        sources = (settings.sources, settings.searxng_url, settings.builtin_engines)
+        model = (settings.answer_enabled, settings.answer_model, settings.answer_base_url)
+        scope = (
+            sources,
+            web.scope,
+            settings.rerank,
+            settings.render,
+            model,
+            bool(settings.anthropic_api_key),
+        )
+        self._lists = HitLists(chain, cache, sources)
+        self._pages = pages
+        self._ranker = ranker
+        self._answerer = answerer
+        self._policy = web.policy
+        self._shelf = Shelf[_Findings](cache, "ranked", _Findings, scope)
+        self._flights = SingleFlight[_Findings]()
+
+    async def search(self, request: SearchRequest) -> SearchResponse:
+        request = with_auto_parameters(request)
+        findings = await self._recall_or_find(request) if request.max_results else _Findings()
+        prefix = current_call.get().id[:6]
+        depth = request.search_depth
+        response: SearchResponse = {  # type: ignore[typeddict-item]  # `auto_parameters` may follow
+            "query": request.query,
+            "follow_up_questions": None,
+            "answer": findings.answer,
+            "images": list(findings.images),
+            "results": [
+                result | {"id": f"{prefix}-{rank:02}"} for rank, result in enumerate(findings.results)
+            ],
+            **envelope(request, credits=DEPTHS[depth].credits, depth=depth, warnings=findings.warnings),
+        }
+        if request.auto_parameters:
+            response["auto_parameters"] = chosen_parameters(request)
+        return response
+
+    async def _recall_or_find(self, request: SearchRequest) -> _Findings:
+        freshness = Freshness.of(request)
+        shape = request.model_dump(exclude=_NOT_IN_THE_KEY)
+        shared_key = self._shelf.key(shape)
+        own_key = self._shelf.key(shape, current_call.get().owner)
+        # A response does not know the age of its pages, so a caller who minds that gets a new one.
+        reusable = request.max_age_hours is None
+        for key in (shared_key, own_key) if reusable else ():
+            if (entry := await self._shelf.get(key)) and freshness.accepts(entry):
+                return entry.value
+
+        async def find() -> _Findings:
+            findings, seconds, private = await self._find(request, deadline_for(SEARCH_TIMEOUT))
+            if reusable:
+                key, seconds = (own_key, min(seconds, _PRIVATE_SECONDS)) if private else (shared_key, seconds)
+                await self._shelf.put(key, Entry.lasting(findings, seconds))
+            return findings
+
+        return await self._flights.run((shared_key, freshness), find)
+
+    async def _find(self, request: SearchRequest, deadline: Deadline) -> tuple[_Findings, float, bool]:
+        """The findings, the seconds for which they hold, and whether they show a private page."""
+        criteria = Criteria(request, self._policy)
+        finder = HitFinder(self._lists, request, criteria, deadline.ahead(_RANKING_SECONDS))
+        image_search = asyncio.create_task(self._find_images(request, criteria, deadline))
+        try:
+            leads = await self._gather(request, criteria, finder, deadline.ahead(_RANKING_SECONDS))
+            findings, leads = await self._rank(request, criteria, leads, deadline)
+            images, image_warnings = await image_search
+        finally:
+            abandon([image_search])
+        if request.include_images:
+            images += (image for lead in leads for image in results.page_images(lead)[:2])
+            findings.images = results.images_of(images, request, results.MAX_IMAGES)
+        findings.warnings = [*finder.warnings, *findings.warnings, *image_warnings]
+        degraded = bool(findings.warnings)
+        if request.include_answer:
+            depth = request.include_answer
+            answer = await self._answerer.answer(criteria.question, findings.results, depth, deadline)
+            findings.answer = answer.text
+            findings.warnings += answer.warnings
+            degraded |= answer.degraded
+        seconds = min(finder.fresh_until - time.time(), DEGRADED_SECONDS if degraded else 86_400)
+        if findings.warnings and not findings.results:
+            seconds = 0
+        return findings, seconds, any(lead.page and lead.page.private for lead in leads)
+
+    async def _gather(
+        self, request: SearchRequest, criteria: Criteria, finder: HitFinder, deadline: Deadline
+    ) -> list[Lead]:
+        """Leads that meet the criteria. When pages turn out not to, more hits take their places."""
+        depth = DEPTHS[request.search_depth]
+        patience = patience_for(request)
+        options = PageOptions(
+            ReadOptions(format=request.include_raw_content or "markdown"),
+            render=depth.render,
+            freshness=Freshness.of(request),
+        )
+        kept: list[Lead] = []
+        taken = 0
+        for _ in range(_MAX_ROUNDS):
+            needed = request.max_results - len(kept)
+            if needed <= 0 or not (hits := await finder.take(needed, depth.spare_for(needed))):
+                break
+            leads = [Lead(hit, position) for position, hit in enumerate(hits, taken)]
+            taken += len(hits)
+            if patience:
+                await read_leads(
+                    self._pages, leads, options, enough=needed, patience=patience, deadline=deadline
+                )
+            kept = await asyncio.to_thread(_sift, kept, leads, criteria)
+        return kept
+
+    async def _rank(
+        self, request: SearchRequest, criteria: Criteria, leads: list[Lead], deadline: Deadline
+    ) -> tuple[_Findings, list[Lead]]:
+        if not leads:
+            return _Findings(), []
+        candidates = [
+            Candidate(
+                lead.title,
+                lead.text,
+                lead.position,
+                lead.hit.snippet,
+                lead.page.document.language if lead.page else None,
+            )
+            for lead in leads
+        ]
+        effort = DEPTHS[request.search_depth].effort
+        ranking = await self._ranker.rank(
+            criteria.question,
+            candidates,
+            passages=request.chunks_per_source,
+            effort=effort,
+            deadline=deadline,
+        )
+        weighed = [(criteria.weigh(leads[page.index], page.score), page) for page in ranking.pages]
+        best = sorted(weighed, key=lambda pair: -pair[0])[: request.max_results]
+        chosen = [leads[page.index] for _, page in best]
+        findings = _Findings(
+            [results.result_of(leads[page.index], score, page.passages, request) for score, page in best],
+            warnings=[*ranking.warnings, *(text for lead in chosen for text in results.warnings_of(lead))],
+        )
+        return findings, chosen
+
+    async def _find_images(
+        self, request: SearchRequest, criteria: Criteria, deadline: Deadline
+    ) -> tuple[list[Image], list[str]]:
+        if not request.include_images:
+            return [], []
+        query = msgspec.structs.replace(base_query(request, criteria), category="images", time_range=None)
+        try:
+            entry = await self._lists.get(query, Freshness.of(request), deadline.within(_IMAGE_SECONDS))
+        except SearchFailed as failure:
+            return [], [
+                f"Images come from the result pages alone, because the image search failed: {failure}"
+            ]
+        hits = [hit for hit in entry.value.hits if criteria.allows(hit.url)]
+        return [
+            Image(hit.image, hit.title) for hit in hits if hit.image and not self._policy.blocks(hit.image)
+        ], []
+
+
+def _sift(kept: list[Lead], new: list[Lead], criteria: Criteria) -> list[Lead]:
+    """Add the new leads that meet the criteria and repeat no earlier one."""
+    by_page: dict[str, Lead] = {}
+    for lead in [*kept, *filter(criteria.keeps, new)]:
+        by_page.setdefault(urls.identity(lead.page.document.url if lead.page else lead.hit.url), lead)
+    leads = list(by_page.values())
+    copies = near_duplicates([lead.text for lead in leads])
+    return [lead for index, lead in enumerate(leads) if index not in copies]

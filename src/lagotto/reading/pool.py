@@ -1,0 +1,197 @@
+"""Worker processes that read pages. Callers take turns at them, and a deadline really stops one."""
+
+import asyncio
+import contextlib
+import math
+import os
+import sys
+from collections import deque
+from pathlib import Path
+
+import msgspec
+
+from lagotto.concurrency import Turns, abandon
+from lagotto.errors import Challenged, NeedsBrowser, Unreadable
+from lagotto.metrics import QUEUE_DEPTH, WORKER_RESTARTS, timed
+from lagotto.reading.messages import LENGTH, Job, Outcome
+from lagotto.types import Deadline, Document, ReadOptions
+
+MAX_READ_SECONDS = 30
+MAX_QUEUED_BYTES = 512 << 20
+_HEAVY_BYTES = 400_000
+_GRACE_SECONDS = 0.3  # about what a new worker costs, so work that nobody waits for gets this long to end
+_ERRORS = {kind.__name__: kind for kind in (NeedsBrowser, Challenged)}
+_OUTCOMES = msgspec.msgpack.Decoder(Outcome)
+# Workers parse strangers' files, so they get none of the server's secrets.
+_INHERITED = ("PATH", "HOME", "TMPDIR", "TEMP", "LANG", "LC_", "PYTHON", "LD_", "DYLD_", "SYSTEMROOT")
+
+
+def usable_cpus(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """The CPUs that this process may use. In a container, that is fewer than the machine has."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):  # no such file, or no quota
+        quota, period = map(int, quota_file.read_text().split())
+        count = min(count, math.ceil(quota / period))
+    return count
+
+
+class _Worker:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self.process, self._jobs, self._replies = process, process.stdin, process.stdout
+
+    async def ask(self, job: Job) -> Outcome:
+        message = msgspec.msgpack.encode(job)
+        if self._jobs.is_closing():
+            raise EOFError
+        self._jobs.writelines([LENGTH.pack(len(message)), message])
+        return await self.reply()
+
+    async def reply(self) -> Outcome:
+        (length,) = LENGTH.unpack(await self._replies.readexactly(LENGTH.size))
+        return _OUTCOMES.decode(await self._replies.readexactly(length))
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            self.process.kill()
+
+
+class ReaderPool:
+    """Workers start as the load asks for them, up to `size`."""
+
+    def __init__(self, size: int | None, max_mb: int) -> None:
+        self.size = size or max(2, usable_cpus())
+        self._max_mb = max_mb
+        self._turns = Turns(self.size)
+        self._heavy_turns = Turns(max(1, self.size - 1))  # one worker is always left for small pages
+        self._idle: list[_Worker] = []
+        self._seekers: deque[asyncio.Future[_Worker]] = deque()
+        self._lives: set[asyncio.Task[None]] = set()
+        self._starting = 0
+        self._queued_bytes = 0
+        QUEUE_DEPTH.labels("read").set_function(
+            lambda: self._turns.waiting.total() + self._heavy_turns.waiting.total()
+        )
+
+    def warm(self, count: int = 1) -> None:
+        """Start workers ahead of need."""
+        while len(self._lives) < min(count, self.size):
+            self._starting += 1
+            life = asyncio.create_task(self._live())
+            self._lives.add(life)
+
+    async def read(
+        self, body: bytes, content_type: str, url: str, options: ReadOptions, *, cut: bool, deadline: Deadline
+    ) -> Document:
+        """Cancelling this stops the worker. `deadline` only tells a long file when to settle for a part."""
+        if self._queued_bytes > MAX_QUEUED_BYTES:
+            raise Unreadable("the server has too many pages waiting to be read; try again shortly")
+        self._queued_bytes += len(body)
+        heavy = len(body) > _HEAVY_BYTES
+        try:
+            async with self._heavy_turns.take() if heavy else contextlib.nullcontext(), self._turns.take():
+                seconds = 0.7 * min(deadline.left, MAX_READ_SECONDS)
+                outcome = await self._run(Job(body, content_type, url, options, cut, seconds))
+        finally:
+            self._queued_bytes -= len(body)
+        if outcome.document is None:
+            raise _ERRORS.get(outcome.error, Unreadable)(outcome.message)
+        return outcome.document
+
+    async def aclose(self) -> None:
+        abandon(self._lives)
+        await asyncio.gather(*self._lives, return_exceptions=True)
+
+    async def _run(self, job: Job) -> Outcome:
+        # A worker may have died of something else, so a page gets a second one before it takes the blame.
+        for _ in range(2):
+            worker = await self._find_worker()
+            asking = asyncio.create_task(self._ask(worker, job))
+            try:
+                with timed("read"):
+                    if outcome := await asyncio.shield(asking):
+                        return outcome
+            except asyncio.CancelledError:
+                asyncio.get_running_loop().call_later(_GRACE_SECONDS, asking.cancel)
+                raise
+        return Outcome(message="the page crashed its reader, or took more memory than WORKER_MAX_MB allows")
+
+    async def _ask(self, worker: _Worker, job: Job) -> Outcome | None:
+        """None if the worker died."""
+        outcome = None
+        try:
+            async with asyncio.timeout(MAX_READ_SECONDS):
+                outcome = await worker.ask(job)
+                return outcome
+        except TimeoutError:
+            return Outcome(message=f"the page takes more than {MAX_READ_SECONDS} s to read")
+        except (EOFError, OSError):
+            return None
+        finally:
+            if outcome:
+                self._offer(worker)
+            else:
+                worker.kill()
+
+    async def _find_worker(self) -> _Worker:
+        if self._idle:
+            return self._idle.pop()
+        seeker: asyncio.Future[_Worker] = asyncio.get_running_loop().create_future()
+        self._seekers.append(seeker)
+        if self._starting < len(self._seekers):
+            self.warm(len(self._lives) + 1)
+        try:
+            return await seeker
+        except asyncio.CancelledError:
+            if seeker.done() and not seeker.cancelled() and not seeker.exception():
+                self._offer(seeker.result())
+            raise
+
+    def _offer(self, worker: _Worker) -> None:
+        while self._seekers:
+            if not (seeker := self._seekers.popleft()).done():
+                seeker.set_result(worker)
+                return
+        self._idle.append(worker)
+
+    async def _live(self) -> None:
+        """One worker, from its start to its death and replacement."""
+        worker = None
+        try:
+            try:
+                worker = await self._spawn()
+                await worker.reply()
+            finally:
+                self._starting -= 1
+            self._offer(worker)
+            await worker.process.wait()
+        except (EOFError, OSError):
+            self._fail_seekers()
+            return
+        finally:
+            if worker:
+                worker.kill()
+                await worker.process.wait()
+                with contextlib.suppress(ValueError):
+                    self._idle.remove(worker)
+            self._lives.discard(asyncio.current_task())
+        WORKER_RESTARTS.inc()
+        self.warm(len(self._lives) + 1)
+
+    async def _spawn(self) -> _Worker:
+        environment = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "lagotto.reading.worker", str(self._max_mb)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            limit=1 << 20,
+            env=environment | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the server, which then drains
+        )
+        return _Worker(process)
+
+    def _fail_seekers(self) -> None:
+        """A worker could not start. With no other to wait for, those who wait must hear of it."""
+        while len(self._lives) == 1 and self._seekers:
+            if not (seeker := self._seekers.popleft()).done():
+                seeker.set_exception(Unreadable("no reading process could start; see the server's log"))

@@ -1,0 +1,1 @@
+"""The HTTP doors, REST and MCP. They parse, authorise and translate errors; the engine does the work."""

@@ -1,0 +1,55 @@
+"""For operators and load balancers: /health, /ready and /metrics."""
+
+import asyncio
+from typing import Any
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import Request
+from starlette.responses import Response
+
+from lagotto import __version__, metrics
+from lagotto.errors import LagottoError
+from lagotto.server.service import Service, bearer_key
+from lagotto.server.wire import json_response
+from lagotto.types import Deadline
+
+_PROBE_SECONDS = 2
+
+
+async def health(request: Request) -> Response:
+    """Alive. A caller that may use the server also sees the state of its sources and models."""
+    service: Service = request.app.state.service
+    state: dict[str, Any] = {
+        "status": "ok",
+        "version": __version__,
+        "needs_key": not service.accounts.keyless,
+    }
+    try:
+        await service.identify(request, bearer_key(request))
+    except LagottoError:
+        return json_response(state)
+    engine = service.engine
+    return json_response(state | {"sources": engine.chain.health(), "models": engine.ranker.status()})
+
+
+async def ready(request: Request) -> Response:
+    """Able to search. Stores are only reported, since requests are served without them."""
+    service: Service = request.app.state.service
+    sources, stores = await asyncio.gather(
+        service.engine.chain.ready(Deadline.after(_PROBE_SECONDS)), _check_stores(service)
+    )
+    needed = {"sources": sources, "keys": service.accounts.ready}
+    ok = all(needed.values())
+    return json_response({"ready": ok, "checks": needed | stores}, 200 if ok else 503)
+
+
+async def _check_stores(service: Service) -> dict[str, bool]:
+    try:
+        async with asyncio.timeout(_PROBE_SECONDS):
+            return {check.name: check.ok for check in await service.engine.stores.check()}
+    except TimeoutError:
+        return {"stores": False}
+
+
+async def scrape(request: Request) -> Response:
+    return Response(generate_latest(metrics.REGISTRY), media_type=CONTENT_TYPE_LATEST)

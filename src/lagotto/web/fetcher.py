@@ -1,0 +1,139 @@
+"""Fetching one URL to its end: redirects, retries and one time limit over all of them."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from lagotto import urls
+from lagotto.errors import FetchFailed, OutOfTime
+from lagotto.metrics import timed
+from lagotto.settings import Settings
+from lagotto.types import Deadline, Pacer
+from lagotto.web.address import AddressPolicy
+from lagotto.web.client import Client, Cookies, Response
+from lagotto.web.gate import Gate
+from lagotto.web.headers import retry_after
+from lagotto.web.hosts import Hosts
+
+__all__ = ["Admit", "Fetcher", "Response", "Trip"]
+
+# Awaited before each hop. It raises to refuse the URL, or gives the least seconds between requests.
+Admit = Callable[[str, Deadline], Awaitable[float]]
+
+MAX_REDIRECTS = 10
+_REDIRECTS = (301, 302, 303, 307, 308)
+_ATTEMPTS = {429: 6, 503: 3}  # a 429 passes; a 503 often does not
+
+
+@dataclass
+class Trip:
+    """What the hops toward one page share. Cookies live no longer than this."""
+
+    seconds: float  # left for time on the wire; waiting for a turn is bounded by the deadline alone
+    redirects: int = 0
+    cookies: Cookies = field(default_factory=Cookies)
+
+    def redirect(self) -> None:
+        self.redirects += 1
+        if self.redirects > MAX_REDIRECTS:
+            raise FetchFailed(f"more than {MAX_REDIRECTS} redirects: the site sends visitors in a loop")
+
+
+class Fetcher:
+    def __init__(self, settings: Settings, gate: Gate, policy: AddressPolicy, pacer: Pacer) -> None:
+        self._settings = settings
+        self._policy = policy
+        self._client = Client(settings, gate)
+        self._hosts = Hosts(pacer, each=settings.fetch_per_host, total=settings.fetch_concurrency)
+
+    def trip(self) -> Trip:
+        return Trip(self._settings.fetch_timeout)
+
+    async def fetch(
+        self,
+        url: str,
+        deadline: Deadline,
+        *,
+        admit: Admit | None = None,
+        max_bytes: int | None = None,
+        trip: Trip | None = None,
+        conditions: tuple[str, dict[str, str]] | None = None,
+    ) -> Response:
+        """A successful response, or a PageError.
+
+        `conditions` are headers for the one URL that they came from, which may then answer 304.
+        """
+        trip = trip or self.trip()
+        max_bytes = min(max_bytes or self._settings.fetch_max_bytes, self._settings.fetch_max_bytes)
+        try:
+            async with asyncio.timeout(deadline.left):
+                while True:
+                    self._policy.check_url(url)
+                    interval = await admit(url, deadline) if admit else 0
+                    headers = conditions[1] if conditions and conditions[0] == url else {}
+                    response = await self._persist(url, headers, trip, deadline, interval, max_bytes)
+                    if 200 <= response.status < 300 or (response.status == 304 and headers):
+                        return response
+                    url = _redirect_target(response)
+                    trip.redirect()
+        except TimeoutError:
+            raise OutOfTime("the site did not answer before the request's timeout") from None
+
+    def close(self) -> None:
+        self._client.close()
+
+    async def _persist(
+        self, url: str, headers: dict[str, str], trip: Trip, deadline: Deadline, interval: float, cap: int
+    ) -> Response:
+        """Ask until the site stops saying that it is busy, or there is no time left to ask again."""
+        host = urls.split(url).authority
+        attempt = 0
+        while True:
+            async with self._hosts.visit(host, deadline, interval):
+                asked_at = time.monotonic()
+                response = await self._ask(url, headers, trip, cap)
+            if response.status not in _ATTEMPTS:
+                self._hosts.speed_up(host)
+                return response
+            attempt += 1
+            delay = retry_after(response.headers)
+            wait = 0.125 * 2**attempt if delay is None else delay
+            in_time = wait < deadline.left
+            if attempt == 1:  # so that one page that always refuses cannot bring its host to a halt
+                await self._hosts.slow_down(host, asked_at=asked_at, rest=wait if in_time else 0)
+            if not in_time and delay:
+                reason = f"{_refusal(response.status)} and asks to wait {delay:.0f} s, past the timeout"
+                raise OutOfTime(reason, http_status=response.status)
+            if not in_time or attempt == _ATTEMPTS[response.status]:
+                raise _refusal(response.status)
+            await asyncio.sleep(wait)
+
+    async def _ask(self, url: str, headers: dict[str, str], trip: Trip, cap: int) -> Response:
+        began = time.monotonic()
+        try:
+            with timed("fetch"):
+                async with asyncio.timeout(trip.seconds):
+                    return await self._client.get(url, headers, trip.cookies, cap)
+        except TimeoutError:
+            limit = self._settings.fetch_timeout
+            raise FetchFailed(f"the site took longer than {limit:g} s (FETCH_TIMEOUT)") from None
+        finally:
+            trip.seconds -= time.monotonic() - began
+
+
+def _redirect_target(response: Response) -> str:
+    location = response.headers.get("location")
+    if response.status not in _REDIRECTS or not location:
+        raise _refusal(response.status)
+    if not (target := urls.resolve(response.url, location)):
+        raise FetchFailed("the site redirects to something that is not a valid web address")
+    # A browser carries the fragment over a redirect, and an app's route needs that.
+    fragment = urls.split(response.url).fragment
+    return urls.without_fragment(target if "#" in target else f"{target}#{fragment}")
+
+
+def _refusal(status: int) -> FetchFailed:
+    phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
+    return FetchFailed(f"the site answered {status}{phrase}", http_status=status)

@@ -1,0 +1,79 @@
+"""Manners toward each host, shared by all callers: few requests at a time, and fewer when it complains."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from lagotto.concurrency import Call, Turns, current_call
+from lagotto.errors import OutOfTime
+from lagotto.metrics import QUEUE_DEPTH
+from lagotto.types import Deadline, Pacer
+
+_FIRST_INTERVAL, _LONGEST_INTERVAL, _FORGOTTEN_INTERVAL = 0.1, 2.0, 0.02
+_RECOVERY = 0.98  # each success shortens the interval by this factor
+_MEMORY_SECONDS = 60
+
+
+@dataclass
+class _Slowdown:
+    interval: float = 0.0
+    since: float = 0.0
+
+
+class Hosts:
+    def __init__(self, pacer: Pacer, *, each: int, total: int) -> None:
+        self._pacer = pacer
+        self._each = each
+        self._all = Turns(total)
+        self._by_host: WeakValueDictionary[str, Turns] = WeakValueDictionary()
+        self._by_call: WeakValueDictionary[tuple[str, Call], Turns] = WeakValueDictionary()
+        self._slowed: dict[str, _Slowdown] = {}
+        QUEUE_DEPTH.labels("fetch").set_function(self._waiting)
+
+    @asynccontextmanager
+    async def visit(self, host: str, deadline: Deadline, interval: float = 0) -> AsyncIterator[None]:
+        """Wait until a request to `host` may start, at least `interval` after the one before."""
+        # No call may fill a host's last place, so its slow pages never shut another caller out.
+        mine = self._by_call.setdefault((host, current_call.get()), Turns(max(1, self._each - 1)))
+        everyone = self._by_host.setdefault(host, Turns(self._each))
+        async with mine.take(), everyone.take():
+            await self._keep_pace(host, deadline, interval)
+            async with self._all.take():
+                yield
+
+    async def slow_down(self, host: str, *, asked_at: float, rest: float) -> None:
+        """The host refused a request sent at `asked_at` as one too many."""
+        now = time.monotonic()
+        self._slowed = {h: s for h, s in self._slowed.items() if now - s.since < _MEMORY_SECONDS}
+        slowdown = self._slowed.setdefault(host, _Slowdown())
+        if asked_at >= slowdown.since:  # requests already under way say nothing about the new pace
+            slowdown.interval = min(max(2 * slowdown.interval, _FIRST_INTERVAL), _LONGEST_INTERVAL)
+            slowdown.since = now
+        if rest:
+            await self._pacer.rest(f"host:{host}", rest)
+
+    def speed_up(self, host: str) -> None:
+        if slowdown := self._slowed.get(host):
+            slowdown.interval *= _RECOVERY
+            forgotten = time.monotonic() - slowdown.since > _MEMORY_SECONDS
+            if slowdown.interval < _FORGOTTEN_INTERVAL or forgotten:
+                del self._slowed[host]
+
+    async def _keep_pace(self, host: str, deadline: Deadline, interval: float) -> None:
+        if slowdown := self._slowed.get(host):
+            interval = max(interval, slowdown.interval)
+        name = f"host:{host}"
+        while wait := await self._pacer.reserve(name, interval, patience=deadline.left):
+            if wait > deadline.left:
+                reason = f"{host} limits requests, and the next is not due for {wait:.0f} s"
+                raise OutOfTime(reason, http_status=429)
+            await asyncio.sleep(wait)
+            if not await self._pacer.resting(name):  # a rest may have begun meanwhile
+                return
+
+    def _waiting(self) -> float:
+        queues = [self._all, *self._by_host.values(), *self._by_call.values()]
+        return sum(queue.waiting.total() for queue in queues)
