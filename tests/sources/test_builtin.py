@@ -6,6 +6,7 @@ import pytest
 
 from lagotto.errors import SearchFailed, SettingsError
 from lagotto.sources import builtin, upstream
+from lagotto.store.pacer import LocalPacer
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import HANG, Reply, free_port
 
@@ -133,7 +134,7 @@ async def test_a_blocked_engine_is_logged_and_rests_while_the_others_serve(searc
 
 
 async def test_blocked_engines_are_left_in_peace(search, engines, monkeypatch):
-    monkeypatch.setattr(upstream, "FIRST_REST", 300)
+    monkeypatch.setattr(upstream, "FIRST_TRIAL_GAP", 30)
     engines.says |= dict.fromkeys(WEB_ENGINES, Reply("", 429))
     await search.error()
     with pytest.raises(SearchFailed, match=r"yahoo \(resting: too many requests\)") as caught:
@@ -144,7 +145,7 @@ async def test_blocked_engines_are_left_in_peace(search, engines, monkeypatch):
 
 async def test_a_sole_source_is_back_long_before_its_rest_is_over(search, engines, monkeypatch):
     monkeypatch.setattr(upstream, "FIRST_REST", 300)
-    monkeypatch.setattr(upstream, "LONGEST_TRIAL_GAP", 0.3)
+    monkeypatch.setattr(upstream, "FIRST_TRIAL_GAP", 0.3)
     engines.says |= dict.fromkeys(WEB_ENGINES, Reply("", 429))
     await search.error()
     engines.says["yahoo"] = stories(A)
@@ -152,6 +153,33 @@ async def test_a_sole_source_is_back_long_before_its_rest_is_over(search, engine
     for _ in range(3):
         assert await search.urls() == [A]
     assert search.states() == ["ok"]
+
+
+@pytest.mark.parametrize(("status", "gaps"), [(429, [1.5, 3, 6, 12, 24, 30, 30]), (503, [1.5] * 6)])
+async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(chain, engines, status, gaps):
+    recorded = []
+
+    class Recorder(LocalPacer):
+        async def rest(self, name, seconds):
+            if name.endswith(":trial"):
+                recorded.append(seconds)
+
+    engines.says["yahoo"] = Reply("", status)
+    search = chain(Recorder(), builtin_engines="yahoo", **engines.settings)
+    for number in range(7):
+        await search.error(f"query {number}")
+    assert recorded == gaps
+
+
+async def test_searches_that_were_queued_do_not_call_an_engine_that_has_blocked_us(
+    chain, engines, monkeypatch
+):
+    monkeypatch.setattr(builtin, "BURST", 1)
+    monkeypatch.setattr(builtin, "INTERVAL", 2)
+    engines.says["yahoo"] = Reply("", 429)
+    search = chain(builtin_engines="yahoo", **engines.settings)
+    await asyncio.gather(search.error("one"), search.error("two"))
+    assert len(engines.asked("yahoo")) == 1
 
 
 async def test_a_hanging_engine_is_not_waited_for(search, engines, monkeypatch):

@@ -118,7 +118,7 @@ class Builtin:
             return outcome
 
         try:
-            await (engine.take_turn(deadline) if wait is None else asyncio.sleep(wait))
+            await (engine.take_turn(deadline) if wait is None else engine.wait_for_turn(wait))
             return await engine.call(query, work, deadline)
         except Failure as failure:
             return failure

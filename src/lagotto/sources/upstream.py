@@ -15,8 +15,8 @@ T = TypeVar("T")
 
 FIRST_REST = 15.0  # seconds; doubles with each failure in a row
 LONGEST_REST = 900.0
-# When nothing else can answer, a resting engine gets one trial call in each such part of its rest.
-TRIAL_SHARE = 0.1
+# When nothing else can answer, a resting engine still gets trial calls, this far apart.
+FIRST_TRIAL_GAP = 1.5  # doubles only while it refuses us, since asking may prolong a block but not an outage
 LONGEST_TRIAL_GAP = 30.0
 FAIR_TIME = 2.0  # an engine that was given less is not to blame for being late
 
@@ -60,6 +60,7 @@ class Upstream:
         self._fix = ""
         self._suspect: int | None = None  # the hash of the query that last failed for an unclear reason
         self._rest = 0.0
+        self._trial_gap = 0.0
         self._rest_began = 0.0
         self._rest_ends = 0.0
         self._excused_until = 0.0
@@ -79,16 +80,22 @@ class Upstream:
         if not self.interval:
             return
         if await self.resting():
-            gap = _trial_gap(self._rest or FIRST_REST)
+            gap = self._trial_gap or FIRST_TRIAL_GAP
             if wait := await self._pacer.reserve(self._trial_key, gap, patience=0):
-                reason = self._status.problem or "it failed a moment ago"
-                raise Failure(f"resting: {reason}", self._fix, retry_after=wait)
+                raise self._excuse(wait)
         longest = patience(deadline)
         wait = await self.book(longest)
         if wait > longest:
             fix = "Search more slowly, or add a source to SEARCH_SOURCES."
             raise Failure("busy: calls to it are paced", fix, retry_after=wait)
-        await asyncio.sleep(wait)
+        await self.wait_for_turn(wait)
+
+    async def wait_for_turn(self, seconds: float) -> None:
+        """Calls that were queued when a block began are not made."""
+        began = time.monotonic()
+        await asyncio.sleep(seconds)
+        if self._rest_began > began:
+            raise self._excuse(self._trial_gap)
 
     async def call(self, query: Query, work: Callable[[], Awaitable[T]], deadline: Deadline) -> T:
         """Do `work` by the deadline, and learn from how it goes."""
@@ -105,7 +112,7 @@ class Upstream:
         else:
             if began >= self._rest_began:  # an older call's success does not undo a newer block
                 self._status.record(None)
-                self._rest, self._suspect = 0, None
+                self._rest, self._trial_gap, self._suspect = 0, 0, None
                 if self._rest_ends > began:
                     self._excused_until = self._rest_ends + 0.5  # readings of a shared clock vary a little
             return result
@@ -117,6 +124,10 @@ class Upstream:
         if left > 0 and self._rest_ends > self._excused_until:
             return self._status.health() | {"state": "resting", "retry_in": round(left, 1)}
         return self._status.health()
+
+    def _excuse(self, retry_after: float) -> Failure:
+        reason = self._status.problem or "it failed a moment ago"
+        return Failure(f"resting: {reason}", self._fix, retry_after=retry_after)
 
     async def _learn(self, failure: Failure, query: Query, began: float) -> None:
         if failure.blame == "query":
@@ -130,17 +141,15 @@ class Upstream:
         if began < self._rest_began:  # calls that were in flight together count once
             return
         self._rest = min(2 * self._rest or FIRST_REST, LONGEST_REST)
-        seconds = min(failure.retry_after or self._rest, LONGEST_REST)
+        doubled = 2 * self._trial_gap if failure.blame == "engine" else 0
+        self._trial_gap = min(doubled or FIRST_TRIAL_GAP, LONGEST_TRIAL_GAP)
+        asked = min(failure.retry_after or 0, LONGEST_REST)
         self._rest_began, self._excused_until = time.monotonic(), 0
-        await self._pacer.rest(self._rest_key, seconds)
-        await self._pacer.rest(self._trial_key, seconds if failure.retry_after else _trial_gap(seconds))
+        await self._pacer.rest(self._rest_key, asked or self._rest)
+        await self._pacer.rest(self._trial_key, asked or self._trial_gap)
         await self.resting()
 
 
 def patience(deadline: Deadline) -> float:
     """The longest wait for a turn that still leaves time for the call."""
     return max(deadline.left - FAIR_TIME, deadline.left / 2)
-
-
-def _trial_gap(rest: float) -> float:
-    return min(rest * TRIAL_SHARE, LONGEST_TRIAL_GAP)
