@@ -25,14 +25,15 @@ class Compatible(LLM):
         return self._model or "the first model of ANSWER_BASE_URL"
 
     def _open(self) -> "AsyncOpenAI":
-        from openai import AsyncOpenAI, DefaultAsyncHttpxClient
+        from openai import AsyncOpenAI, DefaultAsyncHttpxClient, omit
 
         url, key = (self._settings.answer_base_url or "").rstrip("/"), self._settings.answer_api_key
         url = url.removesuffix("/chat/completions")
         client = AsyncOpenAI(
             base_url=url if urlsplit(url).path else f"{url}/v1",
-            # With none, the SDK would send the environment's OPENAI_API_KEY to this server.
+            # Left unset, these come from the environment, which holds them for another server.
             api_key=key.get_secret_value() if key else "none",
+            default_headers={"OpenAI-Organization": omit, "OpenAI-Project": omit},  # type: ignore[dict-item]
             max_retries=0,
             # Plain HTTP means a server nearby, which the environment's proxy could not reach.
             http_client=DefaultAsyncHttpxClient(trust_env=url.startswith("https"), **self._http_options()),

@@ -44,6 +44,6 @@ def _read(file: ResearchFile, field: str) -> File:
     except ValueError:
         raise BadRequest(f"{field}.data: must be base64") from None
     text = html_to_unicode("text/plain; charset=utf-8", body)[1]  # a byte order mark overrides the charset
-    if "\0" in text or "\ufffd" in text and "\ufffd".encode() not in body:
+    if "\0" in text or ("\ufffd" in text and "\ufffd".encode() not in body):
         raise BadRequest(f"{field}.data: is not UTF-8 text: save the file as UTF-8")
     return File(" ".join(file.name.split()), text.replace("\r\n", "\n"))

@@ -20,14 +20,17 @@ _CODE = r"^```[^`\n]*\n(?s:.*?)^```$|(?<![`\\])`[^`\n]{1,500}`(?!`)"
 _TOKEN = re.compile(
     rf"(?P<code>{_CODE})|{_MARK}(?:{_TARGET})?"
     rf"|(?P<image>!)?\[(?P<label>[^\[\]\n]{{0,500}})\](?P<target>{_TARGET})"
-    rf"|<?(?P<url>{_URL})>?|(?P<markup><(?=[a-z/!?])|(?<=\])[(:]|`)",
+    rf"|<?(?P<url>{_URL})>?",
     re.IGNORECASE | re.MULTILINE,
 )
 _OWN_LIST = re.compile(
-    r"^[#* ]{0,9}(?:sources|references|works cited|bibliography|citations)[:* ]{0,9}$", re.I | re.M
+    r"^[#* ]{0,9}(?:sources|references|works cited|bibliography|citations)[:* ]{0,9}$",
+    re.IGNORECASE | re.MULTILINE,
 )
-_DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]{1,200}\]: .*\n?", re.M)
-_FOOTNOTE = re.compile(rf"(?P<code>{_CODE})|\\?\[\^?\d{{1,3}}\\?\]", re.M)
+_DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]{1,200}\]: .*\n?", re.MULTILINE)
+_FOOTNOTE = re.compile(rf"(?P<code>{_CODE})|(?<![\w\\])\\?\[\^?[1-9]\d{{0,2}}\\?\]", re.MULTILINE)
+# Where a space keeps a tag, a link, a definition or an address from being one.
+_JOINT = r"(?<=<)(?=[^\s\d=])|(?<=\])(?=[(:])|(?<=:/)(?=/)|(?<=\bwww)(?=\.)"
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;=~"
 _HEADINGS = {"numbered": "Sources", "mla": "Works Cited", "apa": "References", "chicago": "References"}
 
@@ -79,8 +82,6 @@ class Citations:
         def settle(match: re.Match[str]) -> str:
             if match["code"]:
                 return match["code"]
-            if match["markup"]:
-                return "\\" + match["markup"]
             if numbers := match["numbers"] or match["wide"]:
                 marks = [
                     self.mark(self._sources[n - 1]) for n in _numbers(numbers) if n <= len(self._sources)
@@ -96,7 +97,7 @@ class Citations:
             return f"`{url}`" if match["url"] and url in evidence else label
 
         draft = _DEFINITION.sub("", _without_own_list(draft))
-        return _TOKEN.sub(settle, draft).strip()
+        return _inert(_TOKEN.sub(settle, draft).strip())
 
     def report(self, body: str) -> Report:
         entries = [self._entry(source) for source in self.cited]
@@ -133,7 +134,18 @@ def without_unknown_marks(value: Any, sources: int) -> Any:
         known = [number for number in numbers if number <= sources]
         return match[0] if known == numbers else "".join(f" [{number}]" for number in known)
 
-    return re.sub(_MARK, settle, value, flags=re.IGNORECASE)
+    return re.sub(rf"(?i)(?:(?<!\w)|(?= )){_MARK}", settle, value)  # `argv[9]` is data
+
+
+def _inert(markdown: str) -> str:
+    """Markdown that renders no link, image or HTML. Code is spared, unless a parser says it is none."""
+    from markdown_it import MarkdownIt
+
+    spared = re.sub(rf"(?im)({_CODE})|{_JOINT}", lambda match: match[1] or " ", markdown)
+    blocks = MarkdownIt().parse(spared)
+    kinds = {token.type for block in blocks for token in [block, *(block.children or [])]}
+    active = kinds & {"link_open", "image", "html_inline", "html_block"}
+    return re.sub(rf"(?i){_JOINT}|(?<=<)(?=\S)", " ", spared) if active else spared
 
 
 def _numbers(text: str) -> list[int]:

@@ -32,7 +32,7 @@ def first_object(text: str) -> dict[str, Any] | None:
 
 def checked(schema: dict[str, Any]) -> dict[str, Any]:
     """The schema as it will be used. Raises BadRequest."""
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
     try:
         schema = {"type": "object", **_tamed(schema, schema, 0)}
@@ -40,7 +40,7 @@ def checked(schema: dict[str, Any]) -> dict[str, Any]:
             raise ValueError(f"must be at most {_MAX_BYTES:,} bytes")
         if schema["type"] != "object" or not schema.get("properties"):
             raise ValueError("must describe an object, with `properties`")
-        Draft202012Validator.check_schema(schema, format_checker=None)
+        Draft202012Validator.check_schema(schema, format_checker=FormatChecker(formats=()))
     except SchemaError as error:
         raise BadRequest(f"output_schema: is not a valid JSON Schema at {error.json_path[:200]}") from None
     except (UnicodeError, TypeError):
@@ -111,7 +111,7 @@ def _resolve(reference: str, root: dict[str, Any]) -> None:
 
 
 def _linear(pattern: str) -> Any:
-    import re2
+    import re2  # type: ignore[import-untyped]
 
     options = re2.Options()
     options.log_errors = False

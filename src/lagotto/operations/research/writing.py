@@ -119,14 +119,7 @@ class Writer:
 
     async def _digest(self) -> Report | None:
         """Passages are chosen by the caller's own words, so a model's stray queries cannot steer it."""
-        parts = parts_of(self._brief.question)[: self._notes.budget.first_searches]
-        parts = parts[1:] or parts
-        left = self._passages[:_DIGEST_CANDIDATES]
-        sections = {}
-        for part in parts:
-            if best := await self._best(part, left, max(self._length.digest_passages // len(parts), 1)):
-                sections[part] = best
-                left = [passage for passage in left if passage not in best]
+        sections = await self._sections()
         if not sections:
             return None
         quoted = list(dict.fromkeys(passage.source for best in sections.values() for passage in best))
@@ -137,9 +130,19 @@ class Writer:
             blocks += [f"> {literal(passage.text)} {citations.mark(passage.source)}" for passage in best]
         return citations.report("\n\n".join(blocks))
 
-    async def _best(self, question: str, passages: list[Passage], most: int) -> list[Passage]:
+    async def _sections(self) -> dict[str, list[Passage]]:
+        """Each question's best passages. A passage goes to the question that it answers best."""
+        parts = parts_of(self._brief.question)[: self._notes.budget.first_searches]
+        parts = parts[1:] or parts
+        passages = self._passages[:_DIGEST_CANDIDATES]
         texts = [f"{passage.source.title}\n{passage.text}" for passage in passages]
-        scores = await self._ranker.score(question, texts, self._deadline) if texts else []
-        ranked = sorted(zip(scores, passages, strict=True), key=lambda pair: -pair[0])
-        floor = min(_RELEVANT, max(scores, default=0) / 2)
-        return [passage for score, passage in ranked[:most] if score > floor]
+        scores = {part: await self._ranker.score(part, texts, self._deadline) for part in parts}
+        homes = [max(parts, key=lambda part: scores[part][index]) for index in range(len(passages))]
+        most = max(self._length.digest_passages // len(parts), 1)
+        sections = {}
+        for part, scored in scores.items():
+            floor = min(_RELEVANT, max(scored) / 2)
+            own = [index for index, home in enumerate(homes) if home == part and scored[index] > floor]
+            if best := sorted(own, key=scored.__getitem__, reverse=True)[:most]:
+                sections[part] = [passages[index] for index in best]
+        return sections

@@ -20,12 +20,10 @@ class Place:
             self.url = f"postgresql://{rest}{'&' if '?' in rest else '?'}{urlencode(unset)}".rstrip("&")
             self.advice = "check DATABASE_URL"
         else:
-            beside = f"{rest.partition('?')[0][1:]}-research"
-            self._file = (Path(beside) if scheme else settings.data_dir / "research.db").absolute()
+            named = rest[1:]
+            self._file = (Path(f"{named}-research") if named else settings.data_dir / "research.db").absolute()
             self.url = f"sqlite:///{self._file}"
-            self.advice = (
-                f"check the disk, and {self._file.name} in {'DATABASE_URL' if scheme else 'DATA_DIR'}"
-            )
+            self.advice = f"check the disk, and {self._file.name} in {'DATABASE_URL' if named else 'DATA_DIR'}"
 
     def exists(self) -> bool:
         """Whether any server has had a job here."""

@@ -79,7 +79,7 @@ class Workflows:
             return self._run(msgspec.convert(job, Job))
 
         DBOS.launch()
-        # One partition for each key: DBOS serves them in random order, so no key's backlog holds up another's.
+        # DBOS serves partitions in random order, so with one for each key, none waits for another's backlog.
         DBOS.register_queue(
             _NAME, worker_concurrency=jobs_at_a_time, partition_worker_concurrency=jobs_at_a_time
         )
