@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -14,12 +15,17 @@ from ddgs.engines import ENGINES
 
 from lagotto.settings import Settings, load_settings
 from lagotto.sources.hits import ENCYCLOPEDIAS
+from tests.sources.engines import Engines
 from tests.sources.searx import wait_for_port
-from tests.sources.stub import Reply, Stub, free_port
+from tests.sources.stub import Stub, free_port
+from tests.support.loopback import Reply
 from tests.support.needs import need
+from tests.support.server import COMMAND, environment
 
 ROOT = Path(__file__).parent.parent
 WORKFLOWS = ROOT / ".github" / "workflows"
+LIVE_JOB = yaml.safe_load((WORKFLOWS / "live-engines.yml").read_text())["jobs"]["search"]
+LIVE_CASES = LIVE_JOB["strategy"]["matrix"]["include"]
 
 
 def services(folder, *options, env=""):
@@ -115,14 +121,14 @@ def haproxy(folder, first, second):
     program = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
     need(program, "needs HAProxy")
     port = free_port()
-    environment = {
+    addresses = {
         "LISTEN": f"127.0.0.1:{port}",
         "REPLICA_1": first.removeprefix("http://"),
         "REPLICA_2": second.removeprefix("http://"),
     }
     with (folder / "haproxy.log").open("w") as log:
         command = [program, "-db", "-f", ROOT / "docker" / "haproxy" / "haproxy.cfg"]
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        process = subprocess.Popen(command, env=addresses, stdout=log, stderr=log)
         try:
             wait_for_port(port, process, folder / "haproxy.log")
             with httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=30) as client:
@@ -135,7 +141,7 @@ def haproxy(folder, first, second):
 def test_the_proxy_uses_both_replicas_and_loses_no_request_when_one_dies(tmp_path):
     with ExitStack() as life_of_first, Stub(lambda _: Reply("second")) as second:
         first = life_of_first.enter_context(Stub(lambda _: Reply("first")))
-        with haproxy(tmp_path, first.url, second.url) as proxy:
+        with haproxy(tmp_path, first.origin, second.origin) as proxy:
             assert {proxy.post("/search").text for _ in range(10)} == {"first", "second"}
             life_of_first.close()
             assert {proxy.post("/mcp?api_key=secret").text for _ in range(10)} == {"second"}
@@ -146,7 +152,11 @@ def test_the_proxy_never_sends_a_request_twice_nor_logs_its_key(tmp_path):
     def hang_up(request):
         return Reply() if request.path == "/ready" else None
 
-    with Stub(hang_up) as first, Stub(hang_up) as second, haproxy(tmp_path, first.url, second.url) as proxy:
+    with (
+        Stub(hang_up) as first,
+        Stub(hang_up) as second,
+        haproxy(tmp_path, first.origin, second.origin) as proxy,
+    ):
         assert proxy.post("/research?api_key=secret").status_code == 502
         assert [request.path for request in first.requests + second.requests].count("/research") == 1
     assert "secret" not in (tmp_path / "haproxy.log").read_text()
@@ -160,9 +170,29 @@ def test_workflows_pass_actionlint(name):
 
 
 def test_the_live_workflow_tries_every_default_engine():
-    matrix = yaml.safe_load((WORKFLOWS / "live-engines.yml").read_text())["jobs"]["search"]["strategy"][
-        "matrix"
+    tried = {case["engine"] for case in LIVE_CASES if "engine" in case}
+    assert tried == ENGINES["text"].keys() - ENCYCLOPEDIAS
+
+
+@pytest.mark.parametrize("case", LIVE_CASES[-3:], ids=["web", "news", "images"])
+def test_the_live_workflows_command_works_against_stand_ins(tmp_path, case):
+    arguments = re.search(r"lagotto (search .*) \$", LIVE_JOB["steps"][-1]["run"])[1]
+    titles = ["Solar power at home", "What solar panels cost", "A history of solar power"]
+    hits = [
+        {
+            "url": f"https://{n}x.example/",
+            "title": title,
+            "text": title,
+            "date": "",
+            "image": f"//x.example/{n}",
+        }
+        for n, title in enumerate(titles)
     ]
-    assert {job["engine"] for job in matrix["include"] if "engine" in job} == ENGINES[
-        "text"
-    ].keys() - ENCYCLOPEDIAS
+    with Engines(tmp_path) as engines:
+        engines.says |= dict.fromkeys(["yahoo", "bing news", "bing images"], hits)
+        settings = environment(
+            searxng_url=None, builtin_engines=case.get("engine", ""), data_dir=tmp_path, **engines.settings
+        )
+        command = [*COMMAND, *shlex.split(f"{arguments} {case.get('options', '')}")]
+        response = json.loads(subprocess.check_output(command, env=settings))
+    assert len(response[case["expect"]]) == 3

@@ -42,7 +42,8 @@ jobs:
             curl --fail-with-body --retry 10 --retry-all-errors "http://localhost:$port/ready"
             curl --fail-with-body "http://localhost:$port/usage"
           done
-          docker compose exec -T lagotto python -c \
-            "import urllib.request as u; u.urlopen('http://searxng:8080/config')"
+          until docker compose exec -T lagotto python -c \
+            "import urllib.request as u; u.urlopen('http://searxng:8080/config')"; do sleep 2; done
+        timeout-minutes: 3
       - if: failure()
         run: docker compose --profile replicas logs

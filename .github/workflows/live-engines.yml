@@ -22,7 +22,7 @@ jobs:
           - { engine: startpage, expect: results }
           - { engine: yahoo, expect: results }
           - { name: news, options: --topic news, expect: results }
-          - { name: images, options: --include-images, expect: images }
+          - { name: images, options: --set include_images=true, expect: images }
     runs-on: ubuntu-latest
     timeout-minutes: 10
     env:
@@ -36,6 +36,5 @@ jobs:
       - name: Search
         shell: bash
         run: |
-          uv run --no-dev lagotto search "solar power" --search-depth ultra-fast --json ${{ matrix.options }} \
-            | tee response.json
+          uv run --no-dev lagotto search "solar power" --depth ultra-fast --json ${{ matrix.options }} | tee response.json
           jq --exit-status '.${{ matrix.expect }} | length >= 3' response.json

@@ -9,7 +9,8 @@ from lagotto.store.pacer import LocalPacer
 from lagotto.types import Deadline
 from tests.sources.engines import Engines
 from tests.sources.searx import running_searx
-from tests.sources.stub import Reply, Stub
+from tests.sources.stub import Stub
+from tests.support.loopback import Reply
 
 
 class Searcher(Chain):
@@ -47,8 +48,8 @@ async def chain():
 class Instance(Stub):
     """Plays SearXNG. `says` is a Reply, or a function from the request to one."""
 
-    def __init__(self, says, config=None, port=0):
-        super().__init__(self._answer, port=port)
+    def __init__(self, says, config=None):
+        super().__init__(self._answer)
         self.says = says
         self.config = config
 
@@ -71,9 +72,7 @@ def instance():
 
 
 @pytest.fixture
-def engines(tmp_path, monkeypatch):
-    for name in ("NO_PROXY", "no_proxy"):  # nothing may go round the stand-in
-        monkeypatch.delenv(name, raising=False)
+def engines(tmp_path):
     with Engines(tmp_path) as stand_in:
         yield stand_in
 

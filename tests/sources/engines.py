@@ -1,6 +1,6 @@
-"""The public engines and Brave's API, played by a proxy on loopback that connects to nothing.
+"""The public engines and Brave's API, played on loopback behind a proxy.
 
-The pages are written by hand in the shapes that ddgs's selectors read.
+The pages are written in the shapes that ddgs's selectors read.
 """
 
 import json
@@ -10,7 +10,9 @@ from urllib.parse import quote
 
 import trustme
 
-from tests.sources.stub import Handler, Reply, Stub
+from tests.sources.proxy import Proxy
+from tests.sources.stub import Stub
+from tests.support.loopback import Reply
 
 
 def stories(*urls, date="5 hours ago"):
@@ -122,29 +124,23 @@ FRONT_PAGES = {
 WEB_ENGINES = ("duckduckgo", "startpage", "yahoo")
 
 
-class _Tunnel(Handler):
-    def do_CONNECT(self):
-        self.send_response(200)
-        self.end_headers()
-        self.finish()
-        self.request = self.server.tls.wrap_socket(self.request, server_side=True)
-        self.setup()
-        with self.request:
-            self.handle()
-
-
 class Engines(Stub):
     """Set `says[name]` to a list of hits, a Reply, or a function from the request to either."""
 
     def __init__(self, folder):
-        super().__init__(self._answer, handler=_Tunnel)
         self.says = {}
         self.headers = {}  # sent with every list of hits
         authority = trustme.CA()
-        self.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        authority.issue_cert(*{route.split("/")[0] for route in ROUTES}).configure_cert(self.tls)
+        tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert(*{route.split("/")[0] for route in ROUTES}).configure_cert(tls)
         authority.cert_pem.write_to_path(folder / "ca.pem")
-        self.settings = {"outbound_proxy": self.url, "ssl_cert_file": str(folder / "ca.pem")}
+        super().__init__(self._answer, tls)
+        self.proxy = Proxy(self.port)
+        self.settings = {"outbound_proxy": self.proxy.origin, "ssl_cert_file": str(folder / "ca.pem")}
+
+    def close(self):
+        self.proxy.close()
+        super().close()
 
     def asked(self, name):
         return [request for request in self.requests if ROUTES.get(_route(request), [None])[0] == name]
@@ -163,4 +159,4 @@ class Engines(Stub):
 
 
 def _route(request):
-    return request.host + request.path.split(";")[0]
+    return request.headers["host"] + request.path.split(";")[0]

@@ -4,14 +4,15 @@ import os
 import shutil
 import socket
 import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
 
-from tests.sources.stub import Reply, Stub, free_port
+from tests.sources.stub import Stub, free_port
+from tests.support.loopback import Reply
 from tests.support.needs import need
+from tests.support.server import wait_for
 
 EXAMPLE_SETTINGS = Path("/usr/share/doc/searx/examples/settings.yml")
 ENGINES = {"alpha": "general", "beta": "general", "gazette": "news"}
@@ -35,7 +36,7 @@ def running_searx(folder):
     need(shutil.which("searx-run") and EXAMPLE_SETTINGS.exists(), "needs Debian's searx package")
     with Upstreams() as upstreams, (folder / "searx.log").open("w") as log:
         port = free_port()
-        (folder / "settings.yml").write_text(yaml.safe_dump(_settings(port, upstreams.url)))
+        (folder / "settings.yml").write_text(yaml.safe_dump(_settings(port, upstreams.origin)))
         environment = {"PATH": os.defpath, "SEARX_SETTINGS_PATH": str(folder / "settings.yml")}
         process = subprocess.Popen([shutil.which("searx-run")], env=environment, stdout=log, stderr=log)
         try:
@@ -48,12 +49,12 @@ def running_searx(folder):
 
 
 def wait_for_port(port, process, log):
-    give_up = time.monotonic() + 60
-    while process.poll() is None and time.monotonic() < give_up:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return
-        time.sleep(0.05)
-    raise RuntimeError(f"{process.args[0]} did not start:\n{log.read_text()}")
+    def listening():
+        assert process.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_for(listening, 60)
 
 
 def _settings(port, upstreams_url):

@@ -1,6 +1,5 @@
 import json
 from datetime import UTC, datetime
-from socketserver import StreamRequestHandler
 
 import pytest
 
@@ -8,7 +7,7 @@ from lagotto.errors import SettingsError
 from lagotto.sources import brave
 from lagotto.types import Hit
 from tests.sources.engines import stories
-from tests.sources.stub import Reply, Stub
+from tests.support.loopback import Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -23,7 +22,9 @@ async def search(chain, engines, monkeypatch):
 
 def refusal(status, code, **quota):
     return Reply(
-        {"error": {"code": code}}, status, {f"X-RateLimit-{key}": value for key, value in quota.items()}
+        {"error": {"code": code}},
+        status,
+        headers={f"X-RateLimit-{key}": value for key, value in quota.items()},
     )
 
 
@@ -36,7 +37,7 @@ async def test_each_category_is_read(search, engines, category, name):
     assert (await search.find(category=category)).hits == [
         Hit(A, "Vec<T> & co", "it's", datetime(2026, 3, 4, 5, 6, 7, tzinfo=UTC), image)
     ]
-    assert engines.asked(name)[0].headers["X-Subscription-Token"] == "secret-key"
+    assert engines.asked(name)[0].headers["x-subscription-token"] == "secret-key"
 
 
 async def test_options_are_forwarded(search, engines):
@@ -114,20 +115,14 @@ async def test_a_spent_quota_stops_further_calls(search, engines):
     assert len(engines.requests) == 1
 
 
-async def test_a_proxy_of_the_wrong_kind_is_a_failure_that_shows_no_password(chain):
-    class Greeter(StreamRequestHandler):
-        def handle(self):
-            self.request.recv(64)
-            self.wfile.write(b"HTTP/1.1 400 Bad Request\r\n\r\n")
-
-    with Stub(None, handler=Greeter) as proxy:
-        url = proxy.url.replace("http://", "socks5://user:secret@")
-        message = await chain(search_sources="brave", brave_api_key="key", outbound_proxy=url).error()
+async def test_a_proxy_of_the_wrong_kind_is_a_failure_that_shows_no_password(chain, engines):
+    url = engines.proxy.origin.replace("http://", "socks5://user:secret@")
+    message = await chain(search_sources="brave", brave_api_key="key", outbound_proxy=url).error()
     assert message.startswith("failing engines: brave (")
     assert "secret" not in message
 
 
 async def test_an_untrusted_certificate_names_the_setting(chain, engines):
-    search = chain(search_sources="brave", brave_api_key="key", outbound_proxy=engines.url)
+    search = chain(search_sources="brave", brave_api_key="key", outbound_proxy=engines.proxy.origin)
     assert "SSL_CERT_FILE" in await search.error()
     assert not engines.requests

@@ -8,7 +8,8 @@ from lagotto.errors import SearchFailed, SettingsError
 from lagotto.sources import builtin, upstream
 from lagotto.store.pacer import LocalPacer
 from tests.sources.engines import WEB_ENGINES, stories
-from tests.sources.stub import HANG, Reply, free_port
+from tests.sources.stub import HANG
+from tests.support.loopback import CLOSED_ORIGIN, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -90,7 +91,7 @@ async def test_every_engine_failing_is_an_error_that_names_them(search, engines)
     "challenge",
     [
         Reply('<html><div class="anomaly-modal__title">Select all ducks</div></html>'),
-        Reply("", 302, {"Location": "https://www.startpage.com/sp/captcha"}),
+        Reply("", 302, headers={"Location": "https://www.startpage.com/sp/captcha"}),
     ],
 )
 async def test_a_challenge_page_is_not_an_empty_result(search, engines, challenge):
@@ -110,14 +111,14 @@ async def test_a_page_that_a_scraper_cannot_read_is_a_failure(search, engines):
 
 
 async def test_no_network_is_named(chain):
-    message = await chain(outbound_proxy=f"http://user:secret@127.0.0.1:{free_port()}").error()
+    message = await chain(outbound_proxy=CLOSED_ORIGIN.replace("//", "//user:secret@")).error()
     assert "duckduckgo (unreachable)" in message
     assert "OUTBOUND_PROXY" in message
     assert "secret" not in message
 
 
 async def test_an_untrusted_certificate_is_refused(chain, engines):
-    assert "SSL_CERT_FILE" in await chain(outbound_proxy=engines.url).error()
+    assert "SSL_CERT_FILE" in await chain(outbound_proxy=engines.proxy.origin).error()
     assert not engines.requests
 
 
@@ -219,7 +220,7 @@ async def test_past_the_pace_a_search_is_refused_at_once(search, engines, monkey
 async def test_only_the_chosen_engines_are_asked(chain, engines):
     engines.says |= {"yahoo": stories(A), "duckduckgo": stories(B)}
     assert await chain(builtin_engines="Yahoo", **engines.settings).urls() == [A]
-    assert {request.host for request in engines.requests} == {"search.yahoo.com"}
+    assert {request.headers["host"] for request in engines.requests} == {"search.yahoo.com"}
 
 
 async def test_an_unknown_engine_stops_start_up(chain):

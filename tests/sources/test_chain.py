@@ -8,7 +8,8 @@ from lagotto.sources import upstream
 from lagotto.store.pacer import LocalPacer
 from lagotto.types import Deadline
 from tests.sources.engines import WEB_ENGINES, stories
-from tests.sources.stub import HANG, Reply, free_port, listing
+from tests.sources.stub import HANG, listing
+from tests.support.loopback import CLOSED_ORIGIN, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -18,7 +19,7 @@ BLOCKED = Reply("", 429)
 
 async def test_the_first_source_that_answers_serves(chain, instance):
     first, second = instance(listing(A)), instance(listing(B))
-    search = chain(searxng_url=[first.url, second.url])
+    search = chain(searxng_url=[first.origin, second.origin])
     assert await search.urls() == [A]
     assert not second.requests
     assert search.states() == ["ok", "unknown"]
@@ -26,7 +27,7 @@ async def test_the_first_source_that_answers_serves(chain, instance):
 
 async def test_a_blocked_source_rests_while_the_next_serves(chain, instance):
     first, second = instance(BLOCKED), instance(listing(B))
-    search = chain(searxng_url=[first.url, second.url])
+    search = chain(searxng_url=[first.origin, second.origin])
     for number in range(3):
         assert await search.urls(f"query {number}") == [B]
     assert len(first.searches) == 1
@@ -36,7 +37,7 @@ async def test_a_blocked_source_rests_while_the_next_serves(chain, instance):
 async def test_a_source_is_preferred_again_after_its_rest(chain, instance, monkeypatch):
     monkeypatch.setattr(upstream, "FIRST_REST", 0.05)
     first, second = instance(BLOCKED), instance(listing(B))
-    search = chain(searxng_url=[first.url, second.url])
+    search = chain(searxng_url=[first.origin, second.origin])
     assert await search.urls() == [B]
     first.says = listing(A)
     await asyncio.sleep(0.06)
@@ -52,7 +53,7 @@ async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(chain, 
             if name.endswith(":rest"):
                 rests.append(seconds)
 
-    search = chain(Recorder(), searxng_url=searxng.url)
+    search = chain(Recorder(), searxng_url=searxng.origin)
     await asyncio.gather(*(search.error(f"query {n}") for n in range(10)))
     assert rests == [15]  # calls that fail together count once
     for _ in range(7):
@@ -68,23 +69,24 @@ async def test_replicas_that_share_a_pacer_share_a_rest(chain, instance):
     first, second = instance(BLOCKED), instance(listing(B))
     pacer = LocalPacer()
     for _ in range(2):
-        assert await chain(pacer, searxng_url=[first.url, second.url]).urls() == [B]
+        assert await chain(pacer, searxng_url=[first.origin, second.origin]).urls() == [B]
     assert len(first.searches) == 1
 
 
 async def test_a_sole_instance_is_back_as_soon_as_it_is_up(chain, instance):
-    port = free_port()
-    search = chain(searxng_url=f"http://127.0.0.1:{port}")
+    searxng = instance(Reply("Bad gateway", 502))
+    search = chain(searxng_url=searxng.origin)
     for number in range(5):
         await search.error(f"query {number}")
-    instance(listing(A), port=port)
+    assert search.states() == ["resting"]
+    searxng.says = listing(A)
     assert await search.urls() == [A]
     assert search.states() == ["ok"]
 
 
 async def test_a_resting_source_is_the_last_resort(chain, instance):
     first, second = instance(BLOCKED), instance(listing(B))
-    search = chain(searxng_url=[first.url, second.url])
+    search = chain(searxng_url=[first.origin, second.origin])
     await search.find()
     first.says, second.says = listing(A), Reply("", 500)
     assert await search.urls() == [A]
@@ -97,7 +99,7 @@ async def test_a_resting_source_is_the_last_resort(chain, instance):
 )
 async def test_one_odd_query_does_not_rest_a_source(chain, instance, odd):
     first = instance(lambda request: odd if request.params["q"] == "odd" else listing(A))
-    search = chain(searxng_url=[first.url, instance(listing(B)).url])
+    search = chain(searxng_url=[first.origin, instance(listing(B)).origin])
     for _ in range(5):
         await search.find("odd")
     assert await search.urls("plain") == [A]
@@ -105,7 +107,7 @@ async def test_one_odd_query_does_not_rest_a_source(chain, instance, odd):
 
 async def test_errors_on_two_queries_in_a_row_rest_a_source(chain, instance):
     first = instance(Reply("", 500))
-    search = chain(searxng_url=[first.url, instance(listing(B)).url])
+    search = chain(searxng_url=[first.origin, instance(listing(B)).origin])
     for number in range(5):
         assert await search.urls(f"query {number}") == [B]
     assert len(first.searches) == 2
@@ -113,12 +115,12 @@ async def test_errors_on_two_queries_in_a_row_rest_a_source(chain, instance):
 
 async def test_a_hanging_source_leaves_time_for_the_next(chain, instance, monkeypatch):
     monkeypatch.setattr(chain_module, "TURN_SECONDS", 0.2)
-    search = chain(searxng_url=[instance(Reply(delay=HANG)).url, instance(listing(B)).url])
+    search = chain(searxng_url=[instance(Reply(delay=HANG)).origin, instance(listing(B)).origin])
     assert await search.urls() == [B]
 
 
 async def test_a_callers_short_deadline_does_not_rest_a_source(chain, instance):
-    search = chain(searxng_url=instance(Reply(delay=HANG)).url)
+    search = chain(searxng_url=instance(Reply(delay=HANG)).origin)
     for number in range(3):
         await search.error(f"query {number}", seconds=0.05)
     assert search.states() == ["unknown"]
@@ -126,7 +128,7 @@ async def test_a_callers_short_deadline_does_not_rest_a_source(chain, instance):
 
 async def test_a_sure_empty_answer_stands_and_a_doubtful_one_falls_through(chain, instance):
     first, second = instance(listing()), instance(listing(B))
-    search = chain(searxng_url=[first.url, second.url])
+    search = chain(searxng_url=[first.origin, second.origin])
     assert await search.urls() == []
     first.says = listing(failing={"bing": "timeout"})
     assert await search.urls() == [B]
@@ -141,7 +143,7 @@ async def test_all_three_kinds_fall_through_in_order_and_the_error_names_every_e
     engines.headers = {"X-RateLimit-Limit": "50, 0"}
     search = chain(
         search_sources="searxng,builtin,brave",
-        searxng_url=instance(Reply("", 403)).url,
+        searxng_url=instance(Reply("", 403)).origin,
         brave_api_key="key",
         **engines.settings,
     )
@@ -154,13 +156,13 @@ async def test_all_three_kinds_fall_through_in_order_and_the_error_names_every_e
 
 
 async def test_a_query_never_goes_to_a_source_that_is_not_listed(chain, instance, engines):
-    await chain(searxng_url=instance(BLOCKED).url, brave_api_key="key", **engines.settings).error()
+    await chain(searxng_url=instance(BLOCKED).origin, brave_api_key="key", **engines.settings).error()
     assert not engines.requests
 
 
 async def test_one_instance_within_reach_is_ready_and_the_check_tells_them_apart(chain, instance):
     up = instance(listing(A, B, failing={"brave": "CAPTCHA"}))
-    search = chain(searxng_url=[f"http://127.0.0.1:{free_port()}", up.url, instance(listing()).url])
+    search = chain(searxng_url=[CLOSED_ORIGIN, up.origin, instance(listing()).origin])
     assert await search.ready(Deadline.after(20))
     assert [(check.name, check.ok, check.detail) for check in await search.check(Deadline.after(20))] == [
         ("searxng-1", False, "unreachable"),
@@ -176,7 +178,7 @@ async def test_calls_are_counted(chain, instance):
         )
 
     searxng = instance(listing(A))
-    search = chain(searxng_url=searxng.url)
+    search = chain(searxng_url=searxng.origin)
     ok, failed = sample("calls_total", outcome="ok"), sample("calls_total", outcome="failed")
     await search.find()
     assert (sample("up"), sample("calls_total", outcome="ok")) == (1, ok + 1)

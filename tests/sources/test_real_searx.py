@@ -2,7 +2,7 @@ import pytest
 
 from lagotto.types import Deadline
 from tests.sources.engines import stories
-from tests.sources.stub import Reply
+from tests.support.loopback import Reply
 
 pytestmark = pytest.mark.anyio
 

@@ -8,7 +8,8 @@ import pytest
 
 from lagotto.errors import SettingsError
 from lagotto.types import Deadline, Hit
-from tests.sources.stub import HANG, Reply, free_port, listing
+from tests.sources.stub import HANG, listing
+from tests.support.loopback import CLOSED_ORIGIN, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -49,7 +50,7 @@ CONFIG = [
 )
 async def test_each_fault_names_its_fix_and_never_the_password(chain, instance, caplog, reply, words):
     caplog.set_level(logging.DEBUG)
-    search = chain(searxng_url=instance(reply).url.replace("//", "//user:secret@"))
+    search = chain(searxng_url=instance(reply).origin.replace("//", "//user:secret@"))
     message = await search.error("private words")
     assert words in message
     shown = message + caplog.text + json.dumps(search.health()) + repr(await search.check(Deadline.after(20)))
@@ -58,7 +59,7 @@ async def test_each_fault_names_its_fix_and_never_the_password(chain, instance, 
 
 
 async def test_an_instance_that_is_down_fails_searches_readiness_and_the_check(chain):
-    search = chain(searxng_url=f"http://user:secret@127.0.0.1:{free_port()}")
+    search = chain(searxng_url=CLOSED_ORIGIN.replace("//", "//user:secret@"))
     assert (await search.error()).startswith("failing engines: searxng (unreachable). Check that SearXNG")
     assert not await search.ready(Deadline.after(20))
     [check] = await search.check(Deadline.after(20))
@@ -68,30 +69,30 @@ async def test_an_instance_that_is_down_fails_searches_readiness_and_the_check(c
 
 async def test_readiness_sends_no_search(chain, instance):
     searxng = instance(listing(A))
-    assert await chain(searxng_url=searxng.url).ready(Deadline.after(20))
+    assert await chain(searxng_url=searxng.origin).ready(Deadline.after(20))
     assert not searxng.searches
 
 
 async def test_a_hanging_instance_fails_by_the_deadline(chain, instance):
-    search = chain(searxng_url=instance(Reply(delay=HANG)).url)
+    search = chain(searxng_url=instance(Reply(delay=HANG)).origin)
     assert "searxng (timeout)" in await search.error(seconds=0.3)
 
 
 async def test_a_dropped_connection_is_tried_again(chain, instance):
     replies = iter([None, listing(A)])
-    assert await chain(searxng_url=instance(lambda _: next(replies)).url).urls() == [A]
+    assert await chain(searxng_url=instance(lambda _: next(replies)).origin).urls() == [A]
 
 
 async def test_credentials_are_sent_as_basic_auth(chain, instance):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.url.replace("//", "//me:p%40ss@word@")).find()
-    assert searxng.searches[0].headers["Authorization"] == "Basic " + b64encode(b"me:p@ss@word").decode()
+    await chain(searxng_url=searxng.origin.replace("//", "//me:p%40ss@word@")).find()
+    assert searxng.searches[0].headers["authorization"] == "Basic " + b64encode(b"me:p@ss@word").decode()
 
 
 @pytest.mark.parametrize("ending", ["/sx", "/sx/", "/sx/search", "/sx/search?q=<query>&format=html"])
 async def test_the_url_may_be_written_in_any_usual_way(chain, instance, ending):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.url + ending).find("words")
+    await chain(searxng_url=searxng.origin + ending).find("words")
     [request] = searxng.requests
     assert (request.path, request.params["q"], request.params["format"]) == ("/sx/search", "words", "json")
 
@@ -103,17 +104,17 @@ async def test_a_malformed_url_stops_start_up_without_showing_it(chain):
 
 async def test_a_redirect_is_not_followed(chain, instance):
     elsewhere = instance(listing(A))
-    searxng = instance(Reply("", 302, {"Location": elsewhere.url + "/search"}))
-    assert "redirect" in await chain(searxng_url=searxng.url).error()
+    searxng = instance(Reply("", 302, headers={"Location": elsewhere.origin + "/search"}))
+    assert "redirect" in await chain(searxng_url=searxng.origin).error()
     assert not elsewhere.requests
 
 
 async def test_cookies_do_not_pass_between_searches(chain, instance):
     searxng = instance(Reply(listing(A).body, headers={"Set-Cookie": "language=fr"}))
-    search = chain(searxng_url=searxng.url)
+    search = chain(searxng_url=searxng.origin)
     await search.find()
     await search.find()
-    assert "Cookie" not in searxng.searches[1].headers
+    assert "cookie" not in searxng.searches[1].headers
 
 
 @pytest.mark.parametrize(
@@ -131,7 +132,7 @@ async def test_cookies_do_not_pass_between_searches(chain, instance):
 )
 async def test_options_are_forwarded_and_nothing_is_forced(chain, instance, fields, params):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.url).find("x", **fields)
+    await chain(searxng_url=searxng.origin).find("x", **fields)
     [request] = searxng.requests
     assert request.params == {"q": "x", "format": "json", "categories": "general", "pageno": "1", **params}
 
@@ -148,25 +149,25 @@ async def test_options_are_forwarded_and_nothing_is_forced(chain, instance, fiel
 )
 async def test_only_what_searxng_would_answer_by_itself_is_quoted(chain, instance, text, sent):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.url).find(text)
+    await chain(searxng_url=searxng.origin).find(text)
     assert searxng.searches[0].params["q"] == sent
 
 
 @pytest.mark.parametrize("config", [CONFIG, None])
 async def test_every_engine_failing_is_an_error_that_names_them(chain, instance, config):
-    message = await chain(searxng_url=instance(listing(failing=BLOCKED), config).url).error()
+    message = await chain(searxng_url=instance(listing(failing=BLOCKED), config).origin).error()
     assert message.startswith("failing engines: brave (Suspended: too many requests), duckduckgo (CAPTCHA). ")
 
 
 async def test_encyclopedia_hits_do_not_hide_that_every_web_engine_failed(chain, instance):
     reply = listing(failing=BLOCKED, infoboxes=[{"infobox": "Dog", "id": A}])
     reply.body["results"] = [{"url": "https://en.wikipedia.org/wiki/Dog", "engines": ["wikipedia"]}]
-    assert "duckduckgo (CAPTCHA)" in await chain(searxng_url=instance(reply, CONFIG).url).error()
+    assert "duckduckgo (CAPTCHA)" in await chain(searxng_url=instance(reply, CONFIG).origin).error()
 
 
 @pytest.mark.parametrize(("config", "reason"), [(CONFIG, "timeout"), (None, "timeout"), (CONFIG, "CAPTCHA")])
 async def test_no_hits_with_one_engine_of_several_failing_is_a_warning(chain, instance, config, reason):
-    found = await chain(searxng_url=instance(listing(failing={"brave": reason}), config).url).find()
+    found = await chain(searxng_url=instance(listing(failing={"brave": reason}), config).origin).find()
     assert (found.hits, found.warnings) == (
         [],
         [f"results may be missing; failing engines: brave ({reason})"],
@@ -174,7 +175,7 @@ async def test_no_hits_with_one_engine_of_several_failing_is_a_warning(chain, in
 
 
 async def test_some_engines_failing_is_logged_once_and_the_rest_are_returned(chain, instance, caplog):
-    search = chain(searxng_url=instance(listing(A, failing={"brave": "CAPTCHA"})).url)
+    search = chain(searxng_url=instance(listing(A, failing={"brave": "CAPTCHA"})).origin)
     for _ in range(3):
         found = await search.find()
         assert ([hit.url for hit in found.hits], found.warnings) == ([A], [])
@@ -187,7 +188,7 @@ async def test_some_engines_failing_is_logged_once_and_the_rest_are_returned(cha
 
 @pytest.mark.parametrize("config", [CONFIG, None])
 async def test_a_time_range_that_no_engine_supports_is_a_warning(chain, instance, config):
-    search = chain(searxng_url=instance(listing(), config).url)
+    search = chain(searxng_url=instance(listing(), config).origin)
     [warning] = (await search.find(category="news", time_range="day")).warnings
     assert "time range" in warning
     assert (await search.find(category="news")).warnings == []
@@ -196,7 +197,7 @@ async def test_a_time_range_that_no_engine_supports_is_a_warning(chain, instance
 async def test_infoboxes_and_answers_are_used(chain, instance):
     box = {"infobox": "Dog", "id": "Q144", "content": "An animal.", "urls": [{"url": A}]}
     reply = listing(infoboxes=[box], answers=[{"answer": "Four legs.", "url": "https://b.example/"}])
-    assert (await chain(searxng_url=instance(reply).url).find()).hits == [
+    assert (await chain(searxng_url=instance(reply).origin).find()).hits == [
         Hit(A, "Dog", "An animal."),
         Hit("https://b.example/", "", "Four legs."),
     ]
@@ -204,14 +205,14 @@ async def test_infoboxes_and_answers_are_used(chain, instance):
 
 @pytest.mark.parametrize("answer", ["1 mi = 1.609 km", {"answer": "1 mi = 1.609 km", "url": None}])
 async def test_an_answer_that_names_no_page_is_passed_on(chain, instance, answer):
-    found = await chain(searxng_url=instance(listing(answers=[answer])).url).find()
+    found = await chain(searxng_url=instance(listing(answers=[answer])).origin).find()
     assert found.warnings == ["SearXNG answered, naming no page: 1 mi = 1.609 km"]
 
 
 async def test_spellings_of_one_page_are_one_hit(chain, instance):
     spellings = ["http://e.com/a", "https://e.com/a", "https://www.e.com/a/", "https://e.com/a?utm_source=x"]
     reply = listing(*spellings, "https://e.com/a#f", "https://e.com/a?page=2")
-    assert await chain(searxng_url=instance(reply).url).urls() == [
+    assert await chain(searxng_url=instance(reply).origin).urls() == [
         "https://e.com/a",
         "https://e.com/a?page=2",
     ]
@@ -236,7 +237,7 @@ async def test_broken_hits_are_skipped_or_defaulted(chain, instance):
     reply = Reply(
         {"results": results, "unresponsive_engines": [None, []], "answers": 3, "infoboxes": [1, {}]}
     )
-    assert (await chain(searxng_url=instance(reply).url).find()).hits == [
+    assert (await chain(searxng_url=instance(reply).origin).find()).hits == [
         Hit(A),
         Hit("https://b.example/", "Vec<T>", published=datetime(2026, 3, 4, tzinfo=UTC)),
     ]
@@ -245,11 +246,11 @@ async def test_broken_hits_are_skipped_or_defaulted(chain, instance):
 async def test_an_image_search_gives_each_picture_once(chain, instance):
     sources = ["//a.example/1.png", A + "2.png", A + "2.png", "data:image/png;base64,AA", None]
     reply = Reply({"results": [{"url": A, "img_src": source} for source in sources]})
-    found = await chain(searxng_url=instance(reply).url).find(category="images")
+    found = await chain(searxng_url=instance(reply).origin).find(category="images")
     assert [hit.image for hit in found.hits] == [A + "1.png", A + "2.png"]
 
 
 async def test_an_operators_instance_is_never_paced(chain, instance):
-    search = chain(searxng_url=instance(listing(A)).url)
+    search = chain(searxng_url=instance(listing(A)).origin)
     for batch in range(6):
         assert await asyncio.gather(*(search.urls(f"query {batch} {n}") for n in range(50))) == [[A]] * 50

@@ -7,7 +7,8 @@ import pytest
 from lagotto.sources import builtin
 from lagotto.store.redis import RedisLink, RedisPacer
 from tests.sources.engines import stories
-from tests.sources.stub import Reply, listing
+from tests.sources.stub import listing
+from tests.support.loopback import Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -26,7 +27,7 @@ async def pacers(redis):
 
 async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(chain, instance, pacers):
     first, second = instance(Reply("", 429)), instance(listing(B))
-    one, other = (chain(pacer, searxng_url=[first.url, second.url]) for pacer in pacers)
+    one, other = (chain(pacer, searxng_url=[first.origin, second.origin]) for pacer in pacers)
     assert await one.urls() == await other.urls() == [B]
     assert len(first.searches) == 1
 
