@@ -217,6 +217,13 @@ async def test_past_the_pace_a_search_is_refused_at_once(search, engines, monkey
     assert len(engines.asked("yahoo")) == 1
 
 
+async def test_a_later_page_does_not_join_a_long_queue(search, monkeypatch):
+    monkeypatch.setattr(builtin, "BURST", 1)
+    monkeypatch.setattr(builtin, "INTERVAL", 30)
+    await search.find()
+    assert "yahoo (busy" in await search.error(page=2, seconds=60)
+
+
 async def test_only_the_chosen_engines_are_asked(chain, engines):
     engines.says |= {"yahoo": stories(A), "duckduckgo": stories(B)}
     assert await chain(builtin_engines="Yahoo", **engines.settings).urls() == [A]

@@ -19,6 +19,7 @@ from lagotto.types import Deadline, Hit, Pacer
 INTERVAL = 1.0  # seconds between calls to one engine, once a burst is spent
 BURST = 8
 GRACE = 0.6  # how long the other engines are awaited once one has hits
+LATER_PAGE_SECONDS = 4.0  # a caller that has a first page should not queue long for more
 
 _ENCYCLOPEDIA_WEIGHT = 0.7  # alone, its one hit ranks with a web engine's sixth
 _THREADS = 64
@@ -41,6 +42,8 @@ class Builtin:
         self._calls: set[asyncio.Task[Outcome]] = set()
 
     async def search(self, query: Query, deadline: Deadline) -> Found:
+        if query.page > 1:
+            deadline = deadline.within(LATER_PAGE_SECONDS)
         engines = await self._engines_for(query)
         web = _without_encyclopedias(engines)
         awake = [engine for engine in web if not await engine.resting()]
