@@ -209,6 +209,13 @@ async def test_past_a_burst_the_engines_share_out_the_searches(search, engines, 
     assert [len(engines.asked(name)) for name in WEB_ENGINES] == [2, 2, 2]
 
 
+async def test_under_load_an_engine_that_finds_nothing_does_not_speak_for_all(search, engines, monkeypatch):
+    monkeypatch.setattr(builtin, "BURST", 1)
+    monkeypatch.setattr(builtin, "INTERVAL", 0.2)
+    engines.says["yahoo"] = stories(A)
+    assert await asyncio.gather(*(search.urls(f"query {n}") for n in range(4))) == [[A]] * 4
+
+
 async def test_past_the_pace_a_search_is_refused_at_once(search, engines, monkeypatch):
     monkeypatch.setattr(builtin, "BURST", 1)
     monkeypatch.setattr(builtin, "INTERVAL", 600)

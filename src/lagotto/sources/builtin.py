@@ -53,7 +53,9 @@ class Builtin:
                 extras = [engine for engine in engines if engine not in web and not await engine.resting()]
                 turns |= {engine: 0 for engine in extras if not await engine.book(0)}
             outcomes |= await self._ask(turns, query, deadline)
-            if _answers(outcomes, web):
+            answers = _answers(outcomes, web)
+            # One engine's empty first page may mean only that its scraper is out of date.
+            if any(answers.values()) or (answers and query.page > 1):
                 break
         else:  # the rest are resting or busy: each gets its trial call if one is due, or says why not
             outcomes |= await self._ask({e: None for e in web if e not in outcomes}, query, deadline)
