@@ -14,6 +14,7 @@ from lagotto.ranking.slices import Steps
 from lagotto.ranking.words import Term, fold, prose, terms
 
 _K1, _B = 0.9, 0.75
+_SURE = 2  # the strength of a text that plainly matches
 
 Counts = dict[Term, int]
 
@@ -89,6 +90,8 @@ class Pool:
         strengths = []
         for entry, score in zip(self._entries, scores, strict=True):
             relative = score / best * math.sqrt(best_coverage)
-            strengths.append(8 * relative + 4 * self._query.coverage(entry.counts) + entry.bonus - 8)
+            strength = 8 * relative + 4 * self._query.coverage(entry.counts) + entry.bonus - 8
+            # Between texts that all hold the query, words say little: the engine's order should decide.
+            strengths.append(min(strength, _SURE + (strength - _SURE) / 4))
             yield
         return strengths

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lagotto.concurrency import Turns, abandon, current_call
 from lagotto.metrics import QUEUE_DEPTH
-from lagotto.ranking.models import Model
+from lagotto.ranking.models import MODELS, Model
 from lagotto.ranking.worker import NoModel, Worker, spawn, stop
 
 log = logging.getLogger("lagotto.ranking")
@@ -24,6 +24,7 @@ class Neural:
         self._trust = {"SSL_CERT_FILE": os.fspath(ca_file)} if ca_file else {}
         self._worker = Worker(threads)
         self._turns = Turns(threads)
+        self._folders: dict[Model, Path] = {}
         self._loading: dict[Model, asyncio.Task[None]] = {}
         self._percent: dict[Model, int] = {}  # of downloads under way
         self._failures: dict[Model, tuple[str, float]] = {}  # the reason, and when to try again
@@ -40,7 +41,8 @@ class Neural:
             return f"downloading: {self._percent[model]}%"
         if model in self._failures:
             return f"failed: {self._failures[model][0]}"
-        on_disk = model.is_installed(self._model_dir) or (not self._model_dir and model.checkpoint())
+        home = self._home(model)
+        on_disk = model.is_installed(home) or (not home and model.checkpoint())
         return "on disk" if on_disk else "absent"
 
     def prepare(self, *models: Model) -> None:
@@ -85,7 +87,7 @@ class Neural:
         with QUEUE_DEPTH.labels("rank").track_inprogress():
             await self._turns.acquire()
         try:
-            reply = await self._worker.send(model.folder(self._model_dir), query, texts)
+            reply = await self._worker.send(self._folders[model], query, texts)
         except BaseException:
             self._turns.release()
             raise
@@ -94,21 +96,27 @@ class Neural:
         return await asyncio.shield(reply)
 
     def _is_loaded(self, model: Model) -> bool:
-        return bool(self._worker.loaded) and model.folder(self._model_dir) in self._worker.loaded
+        return self._folders.get(model) in self._worker.loaded
+
+    def _home(self, model: Model) -> Path | None:
+        """MODEL_DIR, or None for the cache. A MODEL_DIR may leave a model out; one with none is a mistake."""
+        held = [other for other in MODELS if self._model_dir and other.is_installed(self._model_dir)]
+        return self._model_dir if model in held or not held else None
 
     def _why_no_download(self, model: Model) -> str | None:
         from huggingface_hub import constants
 
-        if self._model_dir:
+        if self._home(model):
             return f"MODEL_DIR does not hold {model.name}: fill it with `lagotto models --to DIR`"
         if constants.HF_HUB_OFFLINE:
             return f"{model.name} is not on disk and HF_HUB_OFFLINE is set: run `lagotto models` without it"
         return None
 
     async def _load(self, model: Model) -> None:
-        folder = model.folder(self._model_dir)
+        home = self._home(model)
+        folder = self._folders[model] = model.folder(home)
         try:
-            if not model.is_installed(self._model_dir):
+            if not model.is_installed(home):
                 await self._install(model)
             try:
                 await asyncio.shield(await self._worker.send(folder, "", []))

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from lagotto.metrics import timed
-from lagotto.ranking.contest import Candidate, Contest, Entry, Ranked, rejudge
+from lagotto.ranking import quotes
+from lagotto.ranking.contest import Candidate, Contest, Ranked
+from lagotto.ranking.entries import Field, probability, rejudge, shortlist
 from lagotto.ranking.language import is_english
-from lagotto.ranking.lexical import Pool, Query
+from lagotto.ranking.topics import Topics
 from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, Model
 from lagotto.ranking.neural import Neural
 from lagotto.ranking.slices import Slicer
@@ -23,14 +25,21 @@ if TYPE_CHECKING:  # the ranking process imports this package, and starts faster
 
 Effort = Literal["lexical", "light", "full"]
 
-# How many passages each model reads.
-_ROUNDS: dict[tuple[Effort, bool], dict[Model, int]] = {
-    ("light", True): {TINY: 24, ENGLISH: 3},
-    ("full", True): {TINY: 40, ENGLISH: 6},
-    ("light", False): {MULTILINGUAL: 5},
-    ("full", False): {MULTILINGUAL: 10},
+_CUT_SHORT = "Only the beginning of a long page was ranked, because time ran out."
+
+
+class _Rounds(Struct, frozen=True):
+    """How many texts each model reads, in turn."""
+
+    english: dict[Model, int]
+    other: dict[Model, int]
+
+
+_ROUNDS = {
+    "light": _Rounds({TINY: 24, ENGLISH: 3}, {MULTILINGUAL: 5}),
+    "full": _Rounds({TINY: 40, ENGLISH: 6}, {MULTILINGUAL: 10}),
+    "quote": _Rounds({ENGLISH: 6}, {MULTILINGUAL: 5}),
 }
-SPREAD = [2, 1]
 
 
 class Ranking(Struct, frozen=True):
@@ -56,37 +65,23 @@ class Ranker:
     ) -> Ranking:
         """Order the candidates, each with its best passages. A page that short comes back whole."""
         with timed("rank"):
-            warnings = []
-            contest = Contest(candidates)
+            contest = Contest(candidates, passages)
             await self._slicer.run(contest.judge_by_words(query, deadline))
-            if contest.cut_short:
-                warnings.append("Only the beginning of a long page was ranked, because time ran out.")
-            if candidates and effort != "lexical" and not self._off:
-                best = [entry.text for entry in contest.shortlist(6, spread=0)]
-                rounds = _ROUNDS[effort, is_english(query, best, [c.language for c in candidates])]
-                judges = "words alone"
-                try:
-                    self._neural.prepare(*rounds)
-                    if self._neural.overloaded:
-                        raise NoModel("the server is busy")
-                    for model, size in rounds.items():
-                        shortlist = contest.shortlist(size, spread=SPREAD[model is not TINY])
-                        logits = await self._logits(model, query, [e.text for e in shortlist], deadline)
-                        rejudge(contest.entries, shortlist, logits)
-                        judges = "the small model alone"
-                except NoModel as reason:
-                    warnings.append(f"Ranked by {judges}, because {reason}.")
-            return Ranking(await self._slicer.run(contest.result(passages)), warnings)
+            warnings = [_CUT_SHORT] if contest.cut_short else []
+            if effort != "lexical":
+                languages = [candidate.language for candidate in candidates]
+                warnings += await self._judge(query, contest.field, languages, _ROUNDS[effort], deadline)
+            return Ranking(await self._slicer.run(contest.result()), warnings)
 
     async def score(self, query: str, texts: Sequence[str], deadline: Deadline) -> list[float]:
-        q = Query(query)
-        from lagotto.ranking.words import fold
-
-        return [q.coverage(q.count(fold(t))) for t in texts]
+        topics = Topics(query)
+        return [topics.match(t)[0] for t in texts]
 
     async def quote(self, query: str, passages: Sequence[str], *, max_chars: int, deadline: Deadline) -> str:
-        scores = await self.score(query, passages, deadline)
-        return passages[scores.index(max(scores))][:max_chars] if any(scores) else ""
+        """The sentences that best answer the query, word for word, or "". The passages come best first."""
+        field = await self._slicer.run(quotes.runs(query, passages, max_chars))
+        await self._judge(query, field, [], _ROUNDS["quote"], deadline)
+        return quotes.best_of(field)
 
     def status(self) -> dict[str, str]:
         """Each model's state: off, absent, downloading: N%, on disk, loaded, or failed: the reason."""
@@ -94,6 +89,27 @@ class Ranker:
 
     async def aclose(self) -> None:
         await self._neural.aclose()
+
+    async def _judge(
+        self, query: str, field: Field, languages: list[str | None], rounds: _Rounds, deadline: Deadline
+    ) -> list[str]:
+        """Let the models correct the field's strengths. Returns a warning if they could not."""
+        if self._off or not any(field) or not query.strip():
+            return []
+        best = [entry.text for entry in shortlist(field, 6, spread=0)]
+        sizes = rounds.english if is_english(query, best, languages) else rounds.other
+        judged_by = "words alone"
+        try:
+            self._neural.prepare(*sizes)
+            if self._neural.overloaded:
+                raise NoModel("the server is busy")
+            for model, size in sizes.items():
+                heard = shortlist(field, size)
+                rejudge(field, heard, await self._logits(model, query, [e.text for e in heard], deadline))
+                judged_by = "the small model alone"
+        except NoModel as reason:
+            return [f"Ranked by {judged_by}, because {reason}."]
+        return []
 
     async def _logits(self, model: Model, query: str, texts: list[str], deadline: Deadline) -> list[float]:
         try:

@@ -1,0 +1,47 @@
+"""An instruction, such as "only pages on asyncio, not the tutorial", as the topics that it wants and shuns."""
+
+import re
+
+from lagotto.ranking.lexical import Query
+from lagotto.ranking.words import fold, prose, word_set
+
+# What people say of the crawl itself, rather than of what it should find.
+_FRAMING = word_set("""
+    find get give show fetch crawl collect gather return extract list look looking search focus include want need
+    please only just all any every everything anything me us i we page pages link links url urls site website
+    doc docs documentation information info content related relating relevant about regarding concerning
+    cover covers covering describe describes describing explain explains explaining discuss discusses discussing
+    mention mentions deal deals dealing the a an of on to for with in from that which are is this its their
+    nur alle seiten über finde  solo todas las páginas sobre  seulement toutes les sur""")
+_UNSPACED_FRAMING = re.compile("に関する|について|の?ページ|だけ|のみ|关于|有关|相关|的?页面|只要|所有|페이지만?|관련|에 관한")
+_SHUNNING = re.compile(
+    r"\b(?:but not|(?<=[,;.] )not|^not|(?<=[,;.] )no|except|excluding|exclude|skip|ignore|avoid|do not|don['’]t)\b"
+)
+_CLAUSE_END = re.compile(r"[.;](?:\s|$)|,? (?=only\b|but (?!not))")
+_ALTERNATIVE = re.compile(r"[,;、，/&]|\b(?:and|or|und|oder|such as|like|including)\b")
+
+
+class Topics:
+    def __init__(self, instruction: str) -> None:
+        wanted, shunned = [], []
+        for clause in _CLAUSE_END.split(instruction[:400].lower()):
+            want, *shun = _SHUNNING.split(clause)
+            wanted += _topics(want)
+            shunned += _topics(", ".join(shun))
+        if not wanted and not shunned:  # "documentation" is the topic when nothing else is
+            wanted = [instruction[:400]]
+        self.wanted = ", ".join(wanted)  # as a model reads it
+        self._wanted = [Query(topic) for topic in wanted]
+        self._shunned = [Query(topic) for topic in shunned]
+
+    def match(self, text: str) -> tuple[float, bool]:
+        """The share of the best-matched topic that a text holds, and whether it holds a shunned one."""
+        folded = fold(prose(text))
+        share = max((topic.coverage(topic.count(folded)) for topic in self._wanted), default=1)
+        return share, any(topic.coverage(topic.count(folded)) > 0.6 for topic in self._shunned)
+
+
+def _topics(clause: str) -> list[str]:
+    parts = _ALTERNATIVE.split(_UNSPACED_FRAMING.sub(" ", clause))
+    kept = ([w for w in part.split() if fold(w.strip(".!?:\"'")) not in _FRAMING] for part in parts)
+    return [topic for words in kept if any(map(str.isalnum, topic := " ".join(words)))]
