@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import weakref
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from typing import Any, Self, TypeVar
@@ -13,6 +13,7 @@ from lagotto.engine import Engine
 from lagotto.errors import LagottoError
 from lagotto.schema.crawl import CrawlRequest, CrawlResponse, MapRequest, MapResponse
 from lagotto.schema.extract import ExtractRequest, ExtractResponse
+from lagotto.schema.research import ResearchAccepted, ResearchLookup, ResearchRequest, ResearchResponse
 from lagotto.schema.search import SearchRequest, SearchResponse
 from lagotto.settings import Settings, load_settings
 
@@ -79,6 +80,21 @@ class _Client:
         request = MapRequest.parse({"url": url, **options})
         return self._runner.submit(lambda engine: engine.map(request))
 
+    def _research(
+        self, question: str, options: dict[str, Any]
+    ) -> Future[ResearchAccepted | AsyncIterator[bytes]]:
+        request = ResearchRequest.parse({"input": question, **options})
+        if request.stream:
+            return self._runner.submit(lambda engine: engine.research.stream(request))
+        return self._runner.submit(lambda engine: engine.research.start(request))
+
+    def _next_chunk(self, chunks: AsyncIterator[bytes]) -> Future[bytes]:
+        return self._runner.submit(lambda _: anext(chunks, b""))
+
+    def _get_research(self, request_id: str, include_usage: bool | None) -> Future[ResearchResponse]:
+        lookup = ResearchLookup.parse({"request_id": request_id, "include_usage": include_usage})
+        return self._runner.submit(lambda engine: engine.research.get(lookup))
+
 
 def _wait(work: Future[T]) -> T:
     try:
@@ -101,6 +117,16 @@ class Lagotto(_Client):
 
     def map(self, url: str, **options: Any) -> MapResponse:
         return _wait(self._map(url, options))
+
+    def research(self, input: str, **options: Any) -> ResearchAccepted | Iterator[bytes]:
+        """Start a job, which lives as long as this client. With `stream=True`, its server-sent events."""
+        started = _wait(self._research(input, options))
+        if isinstance(started, dict):
+            return started
+        return iter(lambda: _wait(self._next_chunk(started)), b"")
+
+    def get_research(self, request_id: str, include_usage: bool | None = None) -> ResearchResponse:
+        return _wait(self._get_research(request_id, include_usage))
 
     def close(self) -> None:
         self._close()
@@ -126,6 +152,20 @@ class AsyncLagotto(_Client):
 
     async def map(self, url: str, **options: Any) -> MapResponse:
         return await asyncio.wrap_future(self._map(url, options))
+
+    async def research(self, input: str, **options: Any) -> ResearchAccepted | AsyncIterator[bytes]:
+        started = await asyncio.wrap_future(self._research(input, options))
+        if isinstance(started, dict):
+            return started
+
+        async def chunks() -> AsyncIterator[bytes]:
+            while chunk := await asyncio.wrap_future(self._next_chunk(started)):
+                yield chunk
+
+        return chunks()
+
+    async def get_research(self, request_id: str, include_usage: bool | None = None) -> ResearchResponse:
+        return await asyncio.wrap_future(self._get_research(request_id, include_usage))
 
     async def close(self) -> None:
         await asyncio.to_thread(self._close)

@@ -120,7 +120,7 @@ class Settings(BaseSettings):
     answer_context: int | None = Field(None, ge=1024)
     """Tokens that the model can hold. Unset: 100,000 for Claude, 4096 for `ANSWER_BASE_URL`."""
     research_jobs: int = Field(4, gt=0)
-    """Research jobs that one server runs at a time. 100 more may wait."""
+    """Research jobs that one server runs at a time. The others wait."""
     research_keep_hours: float = Field(168, gt=0, allow_inf_nan=False)
     """How long a research job and its report are kept."""
 

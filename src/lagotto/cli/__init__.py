@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lagotto import __version__
-from lagotto.cli import extract, mcp, models, search, serve
+from lagotto.cli import extract, mcp, models, research, search, serve
 
 app = typer.Typer(
     help="A self-hosted web search API for AI agents. With no command, it serves.",
@@ -18,6 +18,7 @@ app.command()(serve.serve)
 app.command()(mcp.mcp)
 app.command()(search.search)
 app.command()(extract.extract)
+app.command()(research.research)
 app.command()(models.models)
 
 

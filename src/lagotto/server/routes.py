@@ -11,6 +11,7 @@ from lagotto.schema.usage import (
     UsageRequest,
     UsageResponse,
 )
+from lagotto.server import research
 from lagotto.server.endpoint import Endpoint
 
 ENDPOINTS = [
@@ -50,6 +51,7 @@ ENDPOINTS = [
         lambda service, request: service.engine.map(request),
         operation="map",
     ),
+    *research.ENDPOINTS,
     Endpoint(
         "GET",
         "/usage",

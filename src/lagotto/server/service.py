@@ -31,6 +31,9 @@ class Service:
     ) -> AsyncIterator[None]:
         call = current_call.get()
         await self.accounts.admit(call.owner)
+        if name == "research":  # jobs have a queue of their own, and `count_research`
+            yield
+            return
         patience = min(MAX_WAIT_SECONDS, timeout / 2) if timeout else MAX_WAIT_SECONDS
         async with self._admission.enter(call.owner, patience=patience):
             yield

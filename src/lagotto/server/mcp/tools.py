@@ -13,6 +13,7 @@ from lagotto.schema.crawl import CrawlRequest, CrawlResult, MapRequest
 from lagotto.schema.extract import ExtractRequest
 from lagotto.schema.search import SearchRequest
 from lagotto.server.mcp import budget
+from lagotto.server.mcp.research import RESEARCH
 from lagotto.server.mcp.tool import Progress, Tool
 
 _NOTES_BYTES = 3000
@@ -176,4 +177,5 @@ TOOLS = [
         _map,
         _SITE_DEFAULTS | {"limit": 100},
     ),
+    RESEARCH,
 ]
