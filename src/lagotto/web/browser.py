@@ -35,6 +35,10 @@ class _Running(NamedTuple):
     cleanup: AsyncExitStack
 
 
+class _Crashed(Unreadable):
+    pass
+
+
 class Browser:
     def __init__(self, settings: Settings, policy: AddressPolicy, *, idle_seconds: float = 60) -> None:
         self._settings = settings
@@ -50,7 +54,7 @@ class Browser:
         try:
             async with asyncio.timeout(deadline.left), self._turns.take():
                 with timed("render"):
-                    response = await self._render(url, deadline)
+                    response = await self._render_past_crashes(url, deadline)
         except TimeoutError:
             raise FetchFailed("timed out while the page's scripts ran") from None
         finally:
@@ -77,10 +81,15 @@ class Browser:
         self._retire()
         await asyncio.gather(*self._chores, return_exceptions=True)
 
+    async def _render_past_crashes(self, url: str, deadline: Deadline) -> Response:
+        """The browser may have died while it was idle, or through another page's fault."""
+        try:
+            return await self._render(url, deadline)
+        except _Crashed:
+            return await self._render(url, deadline)
+
     async def _render(self, url: str, deadline: Deadline) -> Response:
         running = await self._running()
-        from playwright.async_api import Error
-
         from lagotto.web.tab import Tab
 
         deadline = deadline.within(self._settings.fetch_timeout)
@@ -95,21 +104,23 @@ class Browser:
         )
         try:
             async with asyncio.timeout(deadline.left):
-                context = await asyncio.shield(opening)
-                tab = Tab(await context.new_page())
+                tab = Tab(await (await asyncio.shield(opening)).new_page())
                 return await tab.show(url, deadline.ahead(_READ_SECONDS), self._settings.fetch_max_bytes)
-        except Error:
-            raise Unreadable("the browser crashed or lost the page while its scripts ran") from None
+        except (PageError, TimeoutError):
+            raise
+        except Exception:  # Playwright has no class of error for the death of its own driver
+            if opening.exception():
+                self._retire_broken(running)
+            raise _Crashed("the browser crashed while the page's scripts ran") from None
         finally:
             self._in_background(self._close_context(opening, running))
 
-    async def _close_context(self, opening: "asyncio.Task[playwright.BrowserContext]", by: _Running) -> None:
+    async def _close_context(self, opening: "asyncio.Task[playwright.BrowserContext]", of: _Running) -> None:
         try:
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await (await opening).close()
-        except Exception:  # a browser that cannot close a page has hung or died
-            if self._current() is by:
-                self._retire()
+        except Exception:
+            self._retire_broken(of)
 
     async def _running(self) -> _Running:
         if self._launch and self._launch.done():
@@ -143,6 +154,10 @@ class Browser:
 
     def _retire_if_idle(self) -> None:
         if not self._turns.active:
+            self._retire()
+
+    def _retire_broken(self, running: _Running) -> None:
+        if self._current() is running:  # and not one that has replaced it meanwhile
             self._retire()
 
     def _retire(self) -> None:

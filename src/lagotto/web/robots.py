@@ -8,18 +8,16 @@ from lagotto import urls
 from lagotto.concurrency import SingleFlight
 from lagotto.errors import FetchFailed, Refused
 from lagotto.types import Deadline
+from lagotto.web.fetcher import Fetcher
 
 if TYPE_CHECKING:
     from protego import Protego
-
-    from lagotto.web.fetcher import Fetcher
 
 AGENT = "Lagotto"
 MAX_CRAWL_DELAY = 5.0
 
 _MAX_BYTES = 512 * 1024  # RFC 9309 asks that at least 500 KiB be read
 _FETCH_SECONDS = 60  # FETCH_TIMEOUT and the askers' own deadlines usually end a fetch sooner
-_KEEP_SECONDS = 600
 _CACHE_BYTES = 2_000_000  # of the files; parsed rules take about ten times that
 _ENTRY_BYTES = 1000  # counted for each site, so that empty files cannot fill the memory either
 
@@ -31,8 +29,9 @@ class _Rules(NamedTuple):
 
 
 class Robots:
-    def __init__(self, fetcher: "Fetcher") -> None:
+    def __init__(self, fetcher: Fetcher, *, keep_seconds: float = 600) -> None:
         self._fetcher = fetcher
+        self._keep_seconds = keep_seconds
         self._cache: OrderedDict[str, _Rules] = OrderedDict()
         self._cached_bytes = 0
         self._fetches = SingleFlight[_Rules]()
@@ -76,7 +75,7 @@ class Robots:
             parsed, size, _ = self._cache[home]  # the last rules stand while the file is out of reach
         if old := self._cache.pop(home, None):
             self._cached_bytes -= old.size
-        rules = self._cache[home] = _Rules(parsed, size, Deadline.after(_KEEP_SECONDS))
+        rules = self._cache[home] = _Rules(parsed, size, Deadline.after(self._keep_seconds))
         self._cached_bytes += size
         while self._cached_bytes > _CACHE_BYTES:
             self._cached_bytes -= self._cache.popitem(last=False)[1].size

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from lagotto import urls
-from lagotto.errors import PageError
+from lagotto.errors import FetchFailed, PageError
 from lagotto.operations.crawl.scope import Scope
 from lagotto.operations.crawl.visitor import Visitor
 from lagotto.types import Deadline, Document, Link
@@ -65,7 +65,8 @@ class Discovery:
         try:
             return await self._visitor.listing(url, deadline)
         except PageError as error:
-            if self._files[url] or not deadline.left:
+            unanswered = isinstance(error, FetchFailed) and not error.http_status
+            if self._files[url] or unanswered:
                 self.warnings.append(
                     f"pages listed in {urls.without_credentials(url)} may be missing: {error}"
                 )

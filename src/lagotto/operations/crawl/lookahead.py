@@ -43,7 +43,7 @@ class Lookahead(Generic[T]):
         task = self._tasks.get(visit) or self._start(visit)
         self.fill()
         await asyncio.wait([task], timeout=deadline.left)
-        return task.done() and deadline.left > 0
+        return task.done()
 
     def is_done(self, visit: Visit) -> bool:
         return visit in self._tasks and self._tasks[visit].done()

@@ -55,7 +55,8 @@ class Visitor:
             return Seen(Document(target.url))  # a map has no use for another site's links
         render = self._read.content or visit.depth < self._request.max_depth
         try:
-            page = await self._get(target.url, self._read, self.deadline, render=render)
+            # The walk must run out of time before its pages do, or they would count as dead links.
+            page = await self._get(target.url, self._read, self.deadline.ahead(-1), render=render)
         except NeedsBrowser as error:
             if self._read.content:
                 return error
