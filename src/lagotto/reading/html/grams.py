@@ -1,0 +1,37 @@
+"""Short strings as hashed runs of four bytes, which suits every script and every way of naming classes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
+
+BITS = 16
+
+
+class Grams(NamedTuple):
+    hashes: NDArray[np.uint16]  # of every distinct string, end to end
+    starts: Indices  # where each distinct string's hashes begin
+    scale: Floats  # keeps long strings from outweighing short ones
+    which: Indices  # for each string given, its number among the distinct ones
+
+    @classmethod
+    def of(cls, strings: Sequence[str]) -> "Grams":
+        numbers: dict[str, int] = {}
+        which = [numbers.setdefault(string, len(numbers)) for string in strings]
+        # The parser leaves no NUL in text, so that can mark where each string begins.
+        data = ("\0" + " \0".join(numbers) + " \0  ").encode(errors="replace").lower()
+        runs = np.ndarray(len(data) - 3, "<u4", data, strides=(1,))
+        hashes = ((runs * np.uint32(2654435761)) >> (32 - BITS)).astype(np.uint16)
+        marks = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+        scale = (marks[1:] - marks[:-1]).astype(np.float32) ** -0.5
+        return cls(hashes, marks[:-1], scale, np.array(which))
+
+    def score(self, weights: Floats) -> Floats:
+        """Each string's sum of `weights`, which has a row for each hash."""
+        sums = np.add.reduceat(weights.take(self.hashes, axis=0), self.starts)
+        scores: Floats = (sums * self.scale[:, None])[self.which]
+        return scores

@@ -1,0 +1,97 @@
+"""What a page says about itself."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from turbohtml import Document, unescape
+
+from lagotto import urls
+
+_LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8})*(?![a-z])")
+
+
+class Metadata:
+    """Reads the head, so it must be made before the page is tidied."""
+
+    def __init__(self, page: Document, url: str) -> None:
+        self.base = url
+        self.title = ""
+        self.meta: dict[str, str] = {}
+        self.related: dict[str, str] = {}  # `<link>` targets, by their `rel`
+        self.things: list[dict[str, Any]] = []  # JSON-LD
+        self.scripted = False
+        base = None
+        for element in page.iter_elements(("meta", "link", "script", "title", "base")):
+            tag, attr = element.tag, element.attr
+            if tag == "script":
+                if attr("type") == "application/ld+json":
+                    self.things += _things(element.text)
+                else:
+                    self.scripted = True
+            elif tag == "meta":
+                name = attr("property") or attr("name") or attr("itemprop") or attr("http-equiv")
+                if name and (content := attr("content")):
+                    self.meta.setdefault(name.lower(), content)
+            elif tag == "link":
+                if (rel := attr("rel")) != "stylesheet" and rel and (href := attr("href")):
+                    self.related.setdefault(rel.lower(), href)
+            elif tag == "base":
+                base = base or attr("href")
+            elif not self.title and element.namespace.value == "html":
+                self.title = " ".join(element.text.split())
+        if base:
+            self.base = urls.resolve(url, base) or url
+        # The seconds before a meta refresh, and the other page that it leads to.
+        self.refresh = self._refresh(page, url) if "refresh" in self.meta else None
+        declared = page.root and (page.root.attr("lang") or page.root.attr("xml:lang"))
+        language = _LANGUAGE.match(
+            (declared or self.say("content-language", "og:locale")).lower().replace("_", "-")
+        )
+        self.language = language[0] if language else None
+
+    def say(self, *names: str) -> str:
+        """The first of these `<meta>` values that the page has."""
+        return next((" ".join(unescape(self.meta[name]).split()) for name in names if name in self.meta), "")
+
+    def fact(self, key: str) -> str:
+        """The first JSON-LD text under `key`."""
+        return next((thing[key] for thing in self.things if isinstance(thing.get(key), str)), "")
+
+    def link(self, *rels: str) -> str | None:
+        targets = (urls.resolve(self.base, self.related[rel]) for rel in rels if rel in self.related)
+        return next(filter(None, targets), None)
+
+    @property
+    def favicon(self) -> str | None:
+        declared = self.link("icon", "shortcut icon", "icon shortcut", "apple-touch-icon")
+        return declared or urls.resolve(self.base, "/favicon.ico")
+
+    @property
+    def kinds(self) -> str:
+        """The types that the page claims, such as `article` or `product`."""
+        return " ".join([self.say("og:type"), *(str(thing.get("@type")) for thing in self.things)]).lower()
+
+    def _refresh(self, page: Document, url: str) -> tuple[float, str] | None:
+        found = page.meta_refresh(self.base)
+        if not found or not (target := urls.resolve(self.base, found[1])):
+            return None
+        reloads = urls.without_fragment(target) == urls.without_fragment(url) or not self.meta[
+            "refresh"
+        ].strip("0123456789.; ")
+        return None if reloads else (found[0], target)
+
+
+def _things(source: str) -> Iterator[dict[str, Any]]:
+    try:
+        # A line break inside a string is not JSON, but it is common.
+        data = msgspec.json.decode(source.replace("\n", " "))
+    except (ValueError, RecursionError):
+        return
+    for item in data if isinstance(data, list) else [data]:
+        if isinstance(item, dict):
+            graph = item.get("@graph")
+            yield from (
+                thing for thing in (graph if isinstance(graph, list) else [item]) if isinstance(thing, dict)
+            )

@@ -1,0 +1,102 @@
+"""A web page as a Document, all from one parse."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from turbohtml import parse
+
+from lagotto.errors import NeedsBrowser, Unreadable
+from lagotto.reading.html import embedded, walls
+from lagotto.reading.html.content import Content
+from lagotto.reading.html.headline import choose_title, find_headline
+from lagotto.reading.html.images import describe
+from lagotto.reading.html.links import Resolver, find_links
+from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.outline import Outline
+from lagotto.reading.html.published import marked_date, stated_date, written_date
+from lagotto.reading.html.second_opinion import second_opinion
+from lagotto.reading.html.tidy import tidy
+from lagotto.reading.html.writer import convert, write
+from lagotto.types import Document, Image, ReadOptions
+
+if TYPE_CHECKING:
+    from lagotto.reading.html.model import Model
+
+_AT_ONCE = 1  # seconds; a slower refresh is a redirect only on a page with little else
+_LITTLE = 500  # characters
+
+
+def read_html(source: str, url: str, options: ReadOptions, model: "Model | None" = None) -> Document:
+    """`model` stands in for the shipped one, so that a model can be measured on pages that it has not seen."""
+    page = parse(source, positions=False, allow_declarative_shadow_roots=False)
+    about = Metadata(page, url)
+    resolve = Resolver(about.base)
+    links = find_links(page, resolve, context=options.link_context) if options.links else ()
+    stated = stated_date(about, source) if options.content else None
+    marked = marked_date(page) if options.content and not stated else None
+    body = tidy(page, unfold=options.depth == "advanced")
+    document = Document(
+        url,
+        title=choose_title(about, "", url) if not options.content else about.title,
+        published=stated,
+        language=about.language,
+        favicon=about.favicon,
+        canonical=about.link("canonical"),
+        links=links,
+    )
+
+    lines = walls.opening_lines(body)
+    if lines is not None:
+        walls.refuse_challenge(lines, about, source)
+    if about.refresh and (
+        about.refresh[0] <= _AT_ONCE or (lines is not None and sum(map(len, lines)) < _LITTLE)
+    ):
+        return replace(document, refresh=about.refresh[1])
+    if lines is not None and walls.is_shell(body, lines, about, source):
+        article = embedded.declared_article(about) or embedded.state_article(source, about)
+        # Such a page's links are made by its scripts too, so its text is no help to a map.
+        if not (options.content and (content := convert(article, about.base, options.format))):
+            raise NeedsBrowser("the page needs JavaScript to show its content")
+        return replace(document, title=choose_title(about, "", url), content=content)
+    if not options.content:
+        return document
+
+    outline = Outline(body)
+    headline = find_headline(outline, about)
+    main = Content(outline, headline, about, options.depth, model)
+    images = describe(main.pictures(), resolve)
+    if (cover := about.say("og:image")) and (address := resolve.page(cover)):
+        images.setdefault(address, Image(address, about.say("og:image:alt")))
+    if rescued := _rescue(main, outline, about, source):
+        content = convert(rescued, about.base, options.format)
+    else:
+        main.prune()
+        content = write(body, resolve, options.format, nested=outline.holders)
+    content = content or _signposts(source, about.base, options)
+    if not content:
+        raise Unreadable("the page holds no text")
+    start = headline if headline is not None else main.keep.index(True) if main.keep else 0
+    return replace(
+        document,
+        title=choose_title(about, outline.texts[headline] if headline is not None else "", url),
+        content=content,
+        published=stated or written_date(outline.texts, start, marked, about.language),
+        images=tuple(images.values()),
+    )
+
+
+def _rescue(main: Content, outline: Outline, about: Metadata, source: str) -> str:
+    """Better content than the kept blocks, as HTML, if they are next to nothing and there is some."""
+    if (length := main.length) >= _LITTLE:
+        return ""
+    if len(article := embedded.declared_article(about)) > max(2 * length, _LITTLE):
+        return article
+    return second_opinion(source, outline, length)
+
+
+def _signposts(source: str, base: str, options: ReadOptions) -> str:
+    """A frameset or an image map has no text, but it does lead somewhere."""
+    links = find_links(parse(source), Resolver(base), context=False)
+    items = (f'<li><a href="{escape(link.url)}">{escape(link.text or link.url)}</a>' for link in links)
+    return convert(f"<ul>{''.join(items)}</ul>", base, options.format)

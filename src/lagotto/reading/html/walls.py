@@ -1,0 +1,97 @@
+"""Pages that stand in for the real one: bot checks, and shells that scripts fill in."""
+
+import re
+
+from turbohtml import Element
+
+from lagotto.errors import Challenged
+from lagotto.reading.html.links import furniture
+from lagotto.reading.html.metadata import Metadata
+
+_LONGEST_WALL = 1200  # characters; a page that says more has something to say
+_LONGEST_FRAME = 4000  # a shell may come with the site's menus and footer
+
+_CHECK_TITLE = re.compile(
+    r"(?:just a moment|one moment, please|attention required|checking your browser|ddos-guard|robot check"
+    r"|pardon our interruption|are you a (?:robot|human)|human verification|bot verification|client challenge"
+    r"|making sure you.re not a bot|vercel security checkpoint|access to this page has been denied"
+    r"|robot or human|verifying your connection|请稍候|しばらくお待ちください|nur einen moment|un instant)"
+    r"\W*(?:$|[|-] )",
+    re.IGNORECASE,
+)
+_CHECK_LINE = re.compile(
+    r"^(?:please |sorry, |we need to )?(?:checking (?:if the site connection is secure|your browser before)"
+    r"|(?:verify(?:ing)?|confirm|prove) (?:that )?you(?: are|.re) (?:a human|human|not a (?:ro)?bot)"
+    r"|enable javascript and cookies to continue|enable js and disable any ad blocker|you have been blocked"
+    r"|complete the (?:security check|captcha) to (?:access|continue)|press (?:&|and) hold to confirm"
+    r"|our systems have detected unusual traffic|request unsuccessful\. incapsula|performing security verification"
+    r"|we just need to make sure you.re not a robot|the requested url was rejected\. please consult"
+    r"|you don.t have permission to access \"http)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_CHECK_CODE = re.compile(
+    r"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com/captcha|id=.(?:px-captcha|anubis_challenge)"
+)
+# Sites load these on ordinary pages too, so they tell only on a page with nothing else.
+_GUARD_CODE = re.compile(
+    r"_Incapsula_Resource|awswaf\.com|captcha-delivery\.com|KPSDK|sgcaptcha|sucuri_cloudproxy"
+)
+
+_MOUNTS = (
+    "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #react-root, #swagger-ui, app-root, main, [ng-view]"
+)
+_WAITING = re.compile(
+    r"\W*(?:(?:\w+ ){0,2}(?:loading|please wait|lädt|laden|geladen|chargement|cargando|caricamento|carregando"
+    r"|загрузка|(?:正在)?加[载載]中?|載入中|読み込み中|로딩 ?중|redirecting|initiali[sz]ing)(?:,? \w+){0,3} ?(?:\.\.+|…)"
+    r"|loading|please wait|(?:正在)?加[载載]中|読み込み中|skip to (?:main )?content)?\W*",
+    re.IGNORECASE,
+)
+_ASKS_FOR_SCRIPTS = re.compile(
+    r"(?:enabl|activ|aktivier|habilit|turn on|requir|need|without|support|включ|启用|开启).{0,40}javascript"
+    r"|javascript.{0,40}(?:enabl|disabl|requir|activ|aktivier|turned o|not available|有効|활성)",
+    re.IGNORECASE,
+)
+
+
+def opening_lines(body: Element) -> list[str] | None:
+    """All of a short page's text, or None for a page too long to be a wall."""
+    lines, length = [], 0
+    for line in body.stripped_strings:
+        lines.append(line)
+        if (length := length + len(line)) > _LONGEST_FRAME:
+            return None
+    return lines
+
+
+def refuse_challenge(lines: list[str], about: Metadata, source: str) -> None:
+    text = "\n".join(" ".join(line.split()) for line in lines)
+    if len(text) > _LONGEST_WALL:
+        return
+    code = _CHECK_CODE.search(source) or (not text and _GUARD_CODE.search(source))
+    if code or _CHECK_TITLE.match(about.title) or _CHECK_LINE.search(text):
+        raise Challenged("the site blocked the request: it sent a bot check in place of the page")
+
+
+def is_shell(body: Element, lines: list[str], about: Metadata, source: str) -> bool:
+    frame = {line for element in furniture(body) for line in element.stripped_strings}
+    own = [line for line in lines if line not in frame and line not in about.title]
+    notices = [line for line in own if len(line) < 400 and _ASKS_FOR_SCRIPTS.search(line)]
+    waiting = [
+        line for line in own if len(line) < 60 and _WAITING.fullmatch(line) and any(map(str.isalpha, line))
+    ]
+    said = sum(map(len, own)) - sum(map(len, notices + waiting))
+    if not about.scripted:
+        return (
+            not said
+            and "<noscript" in source
+            and (bool(notices) or not lines)
+            and "avascript" in source.lower()
+        )
+    if not lines or ((notices or waiting) and said < 20):
+        return True
+    return said < 200 and any(_is_vacant(mount) for mount in body.select(_MOUNTS))
+
+
+def _is_vacant(mount: Element) -> bool:
+    text = " ".join(mount.text.split())
+    return len(text) < 60 and _WAITING.fullmatch(text) is not None and not mount.select_one("img")

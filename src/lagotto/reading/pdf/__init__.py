@@ -1,0 +1,1 @@
+"""PDF files: lines from PDFium, put in reading order and joined into paragraphs."""

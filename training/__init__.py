@@ -1,0 +1,1 @@
+"""Rebuilds and measures the main-content model."""
