@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lagotto import __version__
-from lagotto.cli import extract, mcp, models, research, search, serve
+from lagotto.cli import crawl, extract, mcp, models, research, search, serve
 
 app = typer.Typer(
     help="A self-hosted web search API for AI agents. With no command, it serves.",
@@ -18,6 +18,8 @@ app.command()(serve.serve)
 app.command()(mcp.mcp)
 app.command()(search.search)
 app.command()(extract.extract)
+app.command()(crawl.crawl)
+app.command("map")(crawl.map_site)
 app.command()(research.research)
 app.command()(models.models)
 
