@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote_to_bytes
 
-from lagotto import __version__, urls
+from lagotto import urls
 from lagotto.errors import BadUrl, SettingsError
 from lagotto.settings import Settings
 from lagotto.sources.api import Api, Reply
@@ -46,7 +46,7 @@ class Searxng:
         except BadUrl as error:
             raise SettingsError(f"SEARXNG_URL: {error}") from None
         # SearXNG translates the reasons for which engines fail.
-        headers = {"User-Agent": f"Lagotto/{__version__}", "Accept-Language": "en"}
+        headers = {"User-Agent": settings.user_agent, "Accept-Language": "en"}
         if parts.credentials:
             headers["Authorization"] = "Basic " + b64encode(unquote_to_bytes(parts.credentials)).decode()
         # People also paste the address of a search, as other tools ask for: `/search?q=<query>`.
