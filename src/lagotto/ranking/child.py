@@ -1,6 +1,6 @@
 """The two programs that ranking starts. Loading or converting a model holds the GIL for seconds.
 
-`serve THREADS` answers a JSON line of `[id, folder, query, texts]` with one of `[id, logits, error]`.
+`serve THREADS` answers a JSON line of `[id, folder, query, texts]` with one of `[id, scores, error]`.
 `install NAME` prints a percentage a line, and last the reason if it fails.
 """
 
@@ -16,16 +16,16 @@ from lagotto.ranking import models
 
 
 def serve(threads: int) -> None:
-    from lagotto.ranking.encoder import CrossEncoder
+    from lagotto.ranking.encoder import Encoder
 
-    encoders: dict[str, CrossEncoder] = {}
+    encoders: dict[str, Encoder] = {}
     writing = threading.Lock()
 
     def answer(job: int, folder: str, query: str, texts: list[str]) -> None:
         try:
             if folder not in encoders:
-                encoders[folder] = CrossEncoder(Path(folder))
-            reply = [job, [encoders[folder].logit(query, text) for text in texts], None]
+                encoders[folder] = Encoder(Path(folder))
+            reply = [job, [encoders[folder].compare(query, text) for text in texts], None]
         except Exception as error:
             reply = [job, None, type(error).__name__]
         with writing:

@@ -45,7 +45,9 @@ class Contest:
         pool = Pool(query)
         read = []
         for candidate in self._candidates:
-            page = Page(candidate.snippet if candidate.text.isspace() else candidate.text or candidate.snippet)
+            page = Page(
+                candidate.snippet if candidate.text.isspace() else candidate.text or candidate.snippet
+            )
             self._pages.append(page)
             named = _NAMED * query.names(candidate.title)
             spans: list[Span | None] = []
@@ -71,7 +73,9 @@ class Contest:
 
     def result(self) -> Steps[list[Ranked]]:
         ranked = []
-        for index, (page, spans, entries) in enumerate(zip(self._pages, self._spans, self.field, strict=True)):
+        for index, (page, spans, entries) in enumerate(
+            zip(self._pages, self._spans, self.field, strict=True)
+        ):
             order = sorted(zip(entries, spans, strict=True), key=lambda pair: -pair[0].strength)
             best = [span for _, span in order if span]
             if best and (len(best) <= self._passages or len(page.text) <= self._passages * SIZE):

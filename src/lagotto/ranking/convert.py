@@ -1,6 +1,6 @@
-"""Turns a BERT or XLM-R cross-encoder's checkpoint into a small, fast ONNX graph, without torch.
+"""Turns the checkpoint of a BERT or XLM-R model into a small, fast ONNX graph, without torch.
 
-The graph scores one pair at a time. That needs no padding, and a pair's score never depends on its neighbours.
+The graph reads one input at a time. That needs no padding, and a score never depends on its neighbours.
 """
 
 import json
@@ -21,13 +21,15 @@ def convert(checkpoint: Path, target: Path) -> None:
     config = json.loads((checkpoint / "config.json").read_bytes())
     with safe_open(checkpoint / "model.safetensors", framework="numpy") as weights:
         graph = _Graph(config, weights)
-        logit = graph.classify()
+        is_classifier = config["architectures"][0].endswith("ForSequenceClassification")
+        name, last = ("logit", graph.classify()) if is_classifier else ("embedding", graph.embed())
+    graph.nodes.append(helper.make_node("Identity", [last], [name]))
     inputs = [
         helper.make_tensor_value_info(n, TensorProto.INT64, [1, "n"]) for n in ("ids", "types", "places")
     ]
-    outputs = [helper.make_tensor_value_info(logit, TensorProto.FLOAT, [1, 1, 1])]
+    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None)]
     model = helper.make_model(
-        helper.make_graph(graph.nodes, "cross-encoder", inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
         ir_version=8,
     )
@@ -50,15 +52,22 @@ class _Graph:
             else ("roberta", "classifier.dense", "classifier.out_proj")
         )
         first_place = 0 if bert else self._config["pad_token_id"] + 1
-        x = self._embed(f"{body}.embeddings", first_place)
+        x = self._look_up(f"{body}.embeddings", first_place)
         layers = self._config["num_hidden_layers"]
         for n in range(layers):
-            x = self._layer(x, f"{body}.encoder.layer.{n}", last=n == layers - 1)
+            x = self._layer(x, f"{body}.encoder.layer.{n}", first_only=n == layers - 1)
         pooled = self._op("Tanh", self._dense(x, pooler))
         logit = self._op("MatMul", pooled, self._weight(f"{head}.weight").T)
         return self._op("Add", logit, self._weight(f"{head}.bias"))
 
-    def _embed(self, name: str, first_place: int) -> str:
+    def embed(self) -> str:
+        """The mean of the tokens' states, at length 1."""
+        x = self._look_up("embeddings", first_place=0)
+        for n in range(self._config["num_hidden_layers"]):
+            x = self._layer(x, f"encoder.layer.{n}", first_only=False)
+        return self._op("LpNormalization", self._op("ReduceMean", x, axes=[1]))
+
+    def _look_up(self, name: str, first_place: int) -> str:
         table, scales = _quantize(self._weight(f"{name}.word_embeddings.weight"), limit=127)
         words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
         words = self._op("Mul", words, self._op("Gather", scales[:, None], "ids"))
@@ -68,9 +77,9 @@ class _Graph:
         types = self._op("Gather", self._weight(f"{name}.token_type_embeddings.weight"), "types")
         return self._normalize(words, self._op("Add", places, types), f"{name}.LayerNorm")
 
-    def _layer(self, x: str, name: str, *, last: bool) -> str:
+    def _layer(self, x: str, name: str, *, first_only: bool) -> str:
         key, value = (self._dense(x, f"{name}.attention.self.{part}") for part in ("key", "value"))
-        if last:  # the classifier reads only the first token
+        if first_only:  # a classifier reads only the first token of the last layer
             x = self._op("Gather", x, np.array([0], np.int64), axis=1)
         query = self._dense(x, f"{name}.attention.self.query")
         heads = self._config["num_attention_heads"]

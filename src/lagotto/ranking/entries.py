@@ -7,6 +7,8 @@ from statistics import fmean
 
 from msgspec import Struct
 
+_EARLIER = 0.1  # the say that a judge keeps after a better one has spoken
+
 
 class Entry(Struct, gc=False):
     text: str  # as a judge reads it
@@ -26,7 +28,7 @@ def probability(strength: float) -> float:
 
 
 def shortlist(field: Field, size: int, *, spread: float = 2) -> list[Entry]:
-    """The entries that stand best. `spread` holds back a group's later ones, to give other groups a hearing."""
+    """The entries that stand best. `spread` holds back a group's later ones, so that others are heard."""
     queue = [
         (entry.standing - spread * math.log1p(place), entry)
         for group in field
@@ -35,10 +37,11 @@ def shortlist(field: Field, size: int, *, spread: float = 2) -> list[Entry]:
     return [entry for _, entry in heapq.nlargest(size, queue, key=lambda pair: pair[0])]
 
 
-KEEP=[.1]
 def rejudge(field: Field, heard: Sequence[Entry], logits: Sequence[float]) -> None:
     """Take a better judge's word for the entries that it heard."""
-    verdicts = [logit + KEEP[0] * (entry.strength - logit) for entry, logit in zip(heard, logits, strict=True)]
+    verdicts = [
+        logit + _EARLIER * (entry.strength - logit) for entry, logit in zip(heard, logits, strict=True)
+    ]
     # If the last judge was too kind to these, it was too kind to the rest; and none of those may win unheard.
     drop = max(0.0, fmean(entry.strength for entry in heard) - fmean(verdicts))
     ceiling = max(verdicts) - 2

@@ -1,6 +1,6 @@
 """How well texts match a query's words: BM25 over one pool of passages, and a few signs beside it.
 
-A match is given as a *strength*, on the scale of the models' logits, so that the two can stand in for each other.
+A match is given as a *strength*, on the scale of the models' logits, so that it can stand in for one.
 """
 
 import math
@@ -86,7 +86,7 @@ class Pool:
             if scores[-1] > best:
                 best, best_coverage = scores[-1], self._query.coverage(entry.counts)
             yield
-        # BM25 only compares. The best of a bad lot must stay weak, so it gets the share of the query it holds.
+        # BM25 only compares. So that the best of a bad lot stays weak, its coverage sets the scale.
         strengths = []
         for entry, score in zip(self._entries, scores, strict=True):
             relative = score / best * math.sqrt(best_coverage)

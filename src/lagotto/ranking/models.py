@@ -1,8 +1,9 @@
-"""The cross-encoders: which they are, where their files live, and how they get there."""
+"""The models: which they are, where their files live, and how they get there."""
 
 import os
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,13 +17,14 @@ _INSTALLED = ("tokenizer.json", "weights.bin", "model.onnx")  # the last one mar
 
 
 class Model(Struct, frozen=True):
+    owner: str
     name: str
     megabytes: int  # to download
-    batch: int  # pairs in one turn at the worker
+    batch: int  # texts in one turn at the worker
 
     @property
     def repository(self) -> str:
-        return f"cross-encoder/{self.name}"
+        return f"{self.owner}/{self.name}"
 
     def folder(self, model_dir: Path | None) -> Path:
         if model_dir:
@@ -38,32 +40,38 @@ class Model(Struct, frozen=True):
         """The downloaded files, if the Hugging Face cache has them all."""
         from huggingface_hub import constants
 
-        snapshots = Path(constants.HF_HUB_CACHE).glob(f"models--cross-encoder--{self.name}/snapshots/*")
+        snapshots = Path(constants.HF_HUB_CACHE).glob(f"models--{self.owner}--{self.name}/snapshots/*")
         return next((path for path in snapshots if all((path / f).is_file() for f in _CHECKPOINT)), None)
 
 
-TINY = Model("ms-marco-TinyBERT-L2-v2", megabytes=18, batch=64)
-ENGLISH = Model("ms-marco-MiniLM-L6-v2", megabytes=91, batch=4)
-MULTILINGUAL = Model("mmarco-mMiniLMv2-L12-H384-v1", megabytes=488, batch=3)
-MODELS = (TINY, ENGLISH, MULTILINGUAL)
+TINY = Model("cross-encoder", "ms-marco-TinyBERT-L2-v2", megabytes=18, batch=64)
+ENGLISH = Model("cross-encoder", "ms-marco-MiniLM-L6-v2", megabytes=91, batch=4)
+MULTILINGUAL = Model("cross-encoder", "mmarco-mMiniLMv2-L12-H384-v1", megabytes=488, batch=3)
+# Cross-encoders know whether a text answers a question; this one knows what it is about.
+TOPICAL = Model("sentence-transformers", "all-MiniLM-L6-v2", megabytes=91, batch=12)
+MODELS = (TINY, ENGLISH, TOPICAL, MULTILINGUAL)
 
 
 def fetch_models(to: Path | None = None, *, english: bool = False) -> list[Path]:
-    """Install the models, or only the English ones, in the Hugging Face cache or in a folder for MODEL_DIR."""
+    """Install the models, or only the English ones, in the Hugging Face cache or for MODEL_DIR."""
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress, TaskID
+
+    def show(bar: TaskID, percent: int) -> None:
+        bars.update(bar, completed=percent)
 
     folders = []
     with Progress(console=Console(stderr=True)) as bars:
-        for model in (TINY, ENGLISH) if english else MODELS:
-            bar = bars.add_task(f"{model.name} ({model.megabytes} MB)", total=100)
-            folders.append(install(model, to, lambda percent, bar=bar: bars.update(bar, completed=percent)))  # type: ignore[misc]
-            bars.update(bar, completed=100)
+        for model in MODELS:
+            if not (english and model is MULTILINGUAL):
+                bar = bars.add_task(f"{model.name} ({model.megabytes} MB)", total=100)
+                folders.append(install(model, to, partial(show, bar)))
+                show(bar, 100)
     return folders
 
 
 def install(model: Model, model_dir: Path | None, report: Callable[[int], None]) -> Path:
-    """Download what is missing and convert it anew. Servers that use the folder meanwhile are not disturbed."""
+    """Download what is missing and convert it anew. A server that uses the folder is not disturbed."""
     from lagotto.ranking.convert import convert
 
     folder = model.folder(model_dir)
@@ -88,7 +96,7 @@ def install(model: Model, model_dir: Path | None, report: Callable[[int], None])
 
 def _download(model: Model, report: Callable[[int], None]) -> Path:
     from huggingface_hub import constants, hf_hub_download
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
 

@@ -60,7 +60,7 @@ class Neural:
                 log.info("Downloading the ranking model %s (%d MB)", model.name, model.megabytes)
             self._loading[model] = asyncio.create_task(self._load(model))
 
-    async def logits(self, model: Model, query: str, texts: list[str]) -> list[float]:
+    async def compare(self, model: Model, query: str, texts: list[str]) -> list[float]:
         """Waits for a model that is on disk, but not for a download. Raises NoModel."""
         self.prepare(model)
         if model in self._percent:
@@ -73,7 +73,7 @@ class Neural:
         batches = [texts[at : at + size] for at in range(0, len(texts), size)]
         jobs = [asyncio.create_task(self._run(model, query, batch)) for batch in batches]
         try:
-            return [logit for job in jobs for logit in await job]
+            return [score for job in jobs for score in await job]
         finally:
             abandon(jobs)
 

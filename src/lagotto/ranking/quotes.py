@@ -10,7 +10,8 @@ from lagotto.ranking.slices import Steps
 
 _PASSAGES, _CHARACTERS = 30, 3000  # the most that is read
 _LEAST_SUPPORT = 0.1
-T=dict(h=2)
+_TRUST_IN_ORDER = 4  # the passages were ranked with their titles, which are not seen here
+
 
 def runs(query: str, passages: Sequence[str], max_chars: int) -> Steps[list[list[Entry]]]:
     """Each passage's runs of sentences that just fit, judged by words. The passages come best first."""
@@ -23,7 +24,8 @@ def runs(query: str, passages: Sequence[str], max_chars: int) -> Steps[list[list
             yield
     strengths = iter((yield from pool.strengths()))
     return [
-        [Entry(run, next(strengths), T['h'] * math.log1p(place)) for run in group] for place, group in enumerate(groups)
+        [Entry(run, next(strengths), _TRUST_IN_ORDER * math.log1p(place)) for run in group]
+        for place, group in enumerate(groups)
     ]
 
 
@@ -33,7 +35,9 @@ def best_of(field: Field) -> str:
 
 
 def _runs(text: str, max_chars: int) -> list[str]:
-    parts = [piece for piece in pieces(text, longest=max(4, max_chars)) if piece.end - piece.start <= max_chars]
+    parts = [
+        piece for piece in pieces(text, longest=max(4, max_chars)) if piece.end - piece.start <= max_chars
+    ]
     found, reached = [], 0
     for at, first in enumerate(parts):
         fitting = [piece for piece in parts[at:] if piece.end - first.start <= max_chars]

@@ -1,6 +1,8 @@
 """Words make a shortlist, and cross-encoders judge it: the cheaper one first."""
 
 import asyncio
+import contextlib
+import heapq
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
@@ -10,12 +12,12 @@ from msgspec import Struct
 from lagotto.metrics import timed
 from lagotto.ranking import quotes
 from lagotto.ranking.contest import Candidate, Contest, Ranked
-from lagotto.ranking.entries import Field, probability, rejudge, shortlist
+from lagotto.ranking.entries import Field, rejudge, shortlist
 from lagotto.ranking.language import is_english
-from lagotto.ranking.topics import Topics
-from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, Model
+from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, TOPICAL, Model
 from lagotto.ranking.neural import Neural
 from lagotto.ranking.slices import Slicer
+from lagotto.ranking.topics import Topics
 from lagotto.ranking.words import prose
 from lagotto.ranking.worker import NoModel
 from lagotto.types import Deadline
@@ -25,6 +27,7 @@ if TYPE_CHECKING:  # the ranking process imports this package, and starts faster
 
 Effort = Literal["lexical", "light", "full"]
 
+_MOST_SCORED = 1000  # texts of one call that the topical model reads
 _CUT_SHORT = "Only the beginning of a long page was ranked, because time ran out."
 
 
@@ -51,7 +54,7 @@ class Ranker:
     def __init__(self, settings: "Settings") -> None:
         self._off = settings.rerank == "off"
         self._slicer = Slicer()
-        threads = min(settings.workers or os.cpu_count() or 1, 8)
+        threads = min(settings.workers or os.cpu_count() or 1, 4)
         self._neural = Neural(threads, settings.model_dir, settings.ssl_cert_file)
 
     async def rank(
@@ -74,8 +77,19 @@ class Ranker:
             return Ranking(await self._slicer.run(contest.result()), warnings)
 
     async def score(self, query: str, texts: Sequence[str], deadline: Deadline) -> list[float]:
+        """The chance that each short text is on the topic of an instruction, whatever the other texts are.
+
+        A busy server waits for the model rather than do without, so that a crawl's order does not vary.
+        """
         topics = Topics(query)
-        return [topics.match(t)[0] for t in texts]
+        matches = await self._slicer.run(topics.match(texts))
+        if matches and topics.wanted and not self._off and is_english(topics.wanted, []):
+            heard = heapq.nlargest(_MOST_SCORED, matches, key=lambda match: match.share)
+            with contextlib.suppress(NoModel):
+                cosines = await self._compare(TOPICAL, topics.wanted, [m.text for m in heard], deadline)
+                for match, cosine in zip(heard, cosines, strict=True):
+                    match.likeness = cosine
+        return [match.probability for match in matches]
 
     async def quote(self, query: str, passages: Sequence[str], *, max_chars: int, deadline: Deadline) -> str:
         """The sentences that best answer the query, word for word, or "". The passages come best first."""
@@ -105,15 +119,17 @@ class Ranker:
                 raise NoModel("the server is busy")
             for model, size in sizes.items():
                 heard = shortlist(field, size)
-                rejudge(field, heard, await self._logits(model, query, [e.text for e in heard], deadline))
+                rejudge(
+                    field, heard, await self._compare(model, query, [prose(e.text) for e in heard], deadline)
+                )
                 judged_by = "the small model alone"
         except NoModel as reason:
             return [f"Ranked by {judged_by}, because {reason}."]
         return []
 
-    async def _logits(self, model: Model, query: str, texts: list[str], deadline: Deadline) -> list[float]:
+    async def _compare(self, model: Model, query: str, texts: list[str], deadline: Deadline) -> list[float]:
         try:
             async with asyncio.timeout(deadline.left):
-                return await self._neural.logits(model, query[:300], [prose(text) for text in texts])
+                return await self._neural.compare(model, query[:300], texts)
         except TimeoutError:
             raise NoModel("time ran out") from None

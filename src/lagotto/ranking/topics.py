@@ -1,24 +1,53 @@
-"""An instruction, such as "only pages on asyncio, not the tutorial", as the topics that it wants and shuns."""
+"""An instruction, such as "only pages on asyncio, not the tutorial", as topics wanted and shunned."""
 
+import math
 import re
+from collections.abc import Sequence
 
+from msgspec import Struct
+
+from lagotto.ranking.language import is_english
 from lagotto.ranking.lexical import Query
+from lagotto.ranking.slices import Steps
 from lagotto.ranking.words import fold, prose, word_set
+
+_READ = 2000  # characters of each text
 
 # What people say of the crawl itself, rather than of what it should find.
 _FRAMING = word_set("""
-    find get give show fetch crawl collect gather return extract list look looking search focus include want need
-    please only just all any every everything anything me us i we page pages link links url urls site website
-    doc docs documentation information info content related relating relevant about regarding concerning
-    cover covers covering describe describes describing explain explains explaining discuss discusses discussing
-    mention mentions deal deals dealing the a an of on to for with in from that which are is this its their
-    nur alle seiten über finde  solo todas las páginas sobre  seulement toutes les sur""")
-_UNSPACED_FRAMING = re.compile("に関する|について|の?ページ|だけ|のみ|关于|有关|相关|的?页面|只要|所有|페이지만?|관련|에 관한")
+    find get give show fetch crawl collect gather return extract list look looking search focus include want
+    need please only just all any every everything anything me us i we page pages link links url urls site
+    website doc docs documentation information info content related relating relevant about regarding
+    concerning cover covers covering describe describes describing explain explains explaining discuss
+    discusses discussing mention mentions deal deals dealing the a an of on to for with in from that which
+    are is this its their  nur alle seiten über finde  solo todas las páginas sobre  seulement toutes les sur
+""")
+_UNSPACED_FRAMING = re.compile(
+    "に関する|について|の?ページ|だけ|のみ|关于|有关|相关|的?页面|只要|所有|페이지만?|관련|에 관한"
+)
 _SHUNNING = re.compile(
-    r"\b(?:but not|(?<=[,;.] )not|^not|(?<=[,;.] )no|except|excluding|exclude|skip|ignore|avoid|do not|don['’]t)\b"
+    r"(?:^|[,;] | but |\() ?(?:not|no|nothing)\b|\b(?:except|excluding|exclude|skip|ignore|do not|don['’]t)\b"
 )
 _CLAUSE_END = re.compile(r"[.;](?:\s|$)|,? (?=only\b|but (?!not))")
 _ALTERNATIVE = re.compile(r"[,;、，/&]|\b(?:and|or|und|oder|such as|like|including)\b")
+
+
+class Match(Struct, gc=False):
+    text: str
+    share: float  # of the wanted topic that it holds most of
+    shunned: bool
+    foreign: bool  # not English, so the model may miss what the words show
+    likeness: float | None = None  # the model's cosine
+
+    @property
+    def probability(self) -> float:
+        # Fitted to the topics of bench/technical_queries.json, then eased so that fewer pages are missed.
+        odds = by_words = 8 * self.share - 3
+        if self.likeness is not None:
+            odds = 21 * self.likeness + 1.5 * self.share - 7.5
+        if self.foreign:
+            odds = max(odds, by_words)
+        return 1 / (1 + math.exp(-(min(odds, 0) - 3 if self.shunned else odds)))
 
 
 class Topics:
@@ -34,11 +63,17 @@ class Topics:
         self._wanted = [Query(topic) for topic in wanted]
         self._shunned = [Query(topic) for topic in shunned]
 
-    def match(self, text: str) -> tuple[float, bool]:
-        """The share of the best-matched topic that a text holds, and whether it holds a shunned one."""
-        folded = fold(prose(text))
-        share = max((topic.coverage(topic.count(folded)) for topic in self._wanted), default=1)
-        return share, any(topic.coverage(topic.count(folded)) > 0.6 for topic in self._shunned)
+    def match(self, texts: Sequence[str]) -> Steps[list[Match]]:
+        matches = []
+        for text in texts:
+            seen = prose(text[:_READ])
+            folded = fold(seen)
+            share = max((topic.coverage(topic.count(folded)) for topic in self._wanted), default=1)
+            shunned = any(topic.coverage(topic.count(folded)) > 0.6 for topic in self._shunned)
+            foreign = bool(share) and not is_english("", [seen])
+            matches.append(Match(seen, share, shunned, foreign))
+            yield
+        return matches
 
 
 def _topics(clause: str) -> list[str]:

@@ -16,6 +16,9 @@ _KOREAN = re.compile(f"[{_HANGUL}]")
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 _LINK_TARGET = re.compile(r"\]\((?:[^()\s]++|\([^()\s]*+\))*+(?: \"[^\"\n]*+\")?\)")
 _MARKUP = re.compile(r"[\[\]*`\\]|#(?<![^\n]#)#* ")
+_ENDING = re.compile(r"(?<=\w{4})(?:ing|ed|es)$|(?<=\w{3})(?<!s)s$")  # English, for roots shorter than a stem
+# Latin, Greek, Cyrillic and Armenian. Arabic and Hebrew are left out, as they join articles to the word.
+_PLAIN_LETTER = "[a-z\u00df-\u0587]"
 
 _STEM = 5  # letters; a prefix this long does as well as a stemmer, in every language
 _LONG_STEM = 8  # tells `asyncio` from `asynchronous`
@@ -42,8 +45,9 @@ def word_set(words: str) -> frozenset[str]:
 _SLIGHT = word_set("""
     a an the of in on at to for from by with and or is are was were be been do does did has have had can
     that this it its as i you what which who whom when where why how
-    wer wie wo wann warum welche welcher welches welchen  qué quién cuál cuáles cuándo dónde cómo cuánto cuántos
-    qui quel quelle quand pourquoi  qual quem quando onde  perché quale  milloin mikä mitä missä kuka kuinka miksi
+    wer wie wo wann warum welche welcher welches welchen  qui quel quelle quand pourquoi  perché quale
+    qué quién cuál cuáles cuándo dónde cómo cuánto cuántos  qual quem quando onde
+    milloin mikä mitä missä kuka kuinka miksi
     что кто как где когда какой какая какое какие каком сколько почему""")
 _UNSPACED_ASKING = re.compile(
     f"什[么麼]|怎[么麼][样樣]?|如何|哪[个個里裡些]?|多少|[吗嗎呢]|(?:무엇|언제|어디|누구|얼마|어떻|어떤|몇)[{_HANGUL}]*"
@@ -74,14 +78,10 @@ def terms(text: str) -> list[Term]:
 
 def _stems(word: str) -> list[Term]:
     weight = 0.1 if word in _SLIGHT else 1
-    stem = word[:_STEM].removesuffix("s") if 3 < len(word) <= _STEM else word[:_STEM]
+    stem = _ENDING.sub("", word)[:_STEM]
     # A very short stem must be the whole word: `cat` is not in `catalogue`.
     ending = "" if len(stem) > 3 else f"s?(?!{_PLAIN_LETTER})"
     stems = [Term(stem, weight, f"{stem}(?<!{_PLAIN_LETTER}{stem}){ending}")]
     if len(word) > _STEM:
         stems.append(Term(word[:_LONG_STEM], weight / 2, word[:_LONG_STEM]))
     return stems
-
-
-# Latin, Greek, Cyrillic and Armenian. Arabic and Hebrew are left out, as they join articles to the word.
-_PLAIN_LETTER = "[a-z\u00df-\u0587]"

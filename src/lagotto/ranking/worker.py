@@ -72,11 +72,11 @@ class Worker:
         assert process.stdin and process.stdout
         try:
             async for line in process.stdout:
-                job, logits, error = json.loads(line)
+                job, scores, error = json.loads(line)
                 if error:
                     self._replies.pop(job).set_exception(NoModel(f"a model failed ({error})"))
                 else:
-                    self._replies.pop(job).set_result(logits)
+                    self._replies.pop(job).set_result(scores)
         finally:
             self._process = None
             self.loaded.clear()
