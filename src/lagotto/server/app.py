@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from lagotto.server import openapi, status
+from lagotto.server import openapi, playground, status
 from lagotto.server.edge import Edge
 from lagotto.server.mcp.http import McpRoute
 from lagotto.server.routes import ENDPOINTS
@@ -26,6 +26,7 @@ def create_app(service: Service, mcp: McpRoute) -> Starlette:
         Route("/ready", status.ready),
         Route("/metrics", status.scrape),
         Route("/openapi.json", _describe),
+        *playground.ROUTES,
     ]
     app = Starlette(
         routes=routes, middleware=[Middleware(Edge)], exception_handlers={HTTPException: _no_route}
