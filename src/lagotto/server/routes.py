@@ -11,7 +11,7 @@ from lagotto.schema.usage import (
     UsageRequest,
     UsageResponse,
 )
-from lagotto.server import research
+from lagotto.server import openwebui, research
 from lagotto.server.endpoint import Endpoint
 
 ENDPOINTS = [
@@ -52,6 +52,7 @@ ENDPOINTS = [
         operation="map",
     ),
     *research.ENDPOINTS,
+    *openwebui.ENDPOINTS,
     Endpoint(
         "GET",
         "/usage",
