@@ -2,9 +2,9 @@
 
 import json
 import threading
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import Loopback, Reply
 
 KEY = "sk-not-to-be-shown"
 
@@ -18,7 +18,7 @@ _STOPS = {  # Anthropic's, OpenAI's
 @dataclass
 class Say:
     text: str = ""
-    # One of _STOPS; or `dropped` (mid-chunk), `ended` (cleanly, with no reason), `error` or `garbage`.
+    # One of _STOPS; or `dropped` (mid-body), `ended` (cleanly, with no reason), `error` or `garbage`.
     end: str = "done"
     after: threading.Event | None = None  # say nothing until this is set
 
@@ -45,68 +45,33 @@ class Asked:
         return self.body["messages"][-1]["content"]
 
 
-class ModelServer(ThreadingHTTPServer):
+class ModelServer(Loopback):
     """Replies come from `script`, first to last, and then from `reply(asked)`."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__()
+        self.url = self.origin
         self.script = []
         self.reply = lambda asked: Say("Ready.")
         self.models = ["nomic-embed-text", "small-chat", "large-chat"]
         self.asked = []
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
-
-    def do_GET(self):
-        self._json(200, {"object": "list", "data": [{"id": name} for name in self.server.models]})
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        asked = Asked(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
-        self.server.asked.append(asked)
-        reply = self.server.script.pop(0) if self.server.script else self.server.reply(asked)
+    def answer(self, request):
+        if request.method == "GET":
+            listing = {"object": "list", "data": [{"id": name} for name in self.models]}
+            return Reply(json.dumps(listing), content_type="application/json")
+        asked = Asked(request.path, request.headers, json.loads(request.body))
+        self.asked.append(asked)
+        reply = self.script.pop(0) if self.script else self.reply(asked)
         if isinstance(reply, Status):
             error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
-            self._json(reply.code, error, reply.headers)
-            return
+            return Reply(json.dumps(error), reply.code, "application/json", reply.headers)
         if reply.after:
             reply.after.wait(100)
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("transfer-encoding", "chunked")
-        self.end_headers()
         pieces = [reply.text[start : start + 40] for start in range(0, len(reply.text), 40)]
-        for frame in (_anthropic if self.path == "/v1/messages" else _openai)(pieces, reply.end):
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(frame.encode()), frame.encode()))
-        self.wfile.write(b"ff\r\ndata: {" if reply.end == "dropped" else b"0\r\n\r\n")
-        self.close_connection = reply.end == "dropped"
-
-    def _json(self, code, value, headers=()):
-        body = json.dumps(value).encode()
-        self.send_response(code)
-        fields = {"content-type": "application/json", "content-length": len(body), **dict(headers)}
-        for name, content in fields.items():
-            self.send_header(name, content)
-        self.end_headers()
-        self.wfile.write(body)
+        frames = (_anthropic if request.path == "/v1/messages" else _openai)(pieces, reply.end)
+        promised = {"Content-Length": 10**6} if reply.end == "dropped" else {}
+        return Reply((frame.encode() for frame in frames), content_type="text/event-stream", headers=promised)
 
 
 def _anthropic(pieces, end):

@@ -1,6 +1,5 @@
 """Both adapters, through their real SDKs."""
 
-import socket
 import subprocess
 import sys
 import threading
@@ -13,6 +12,7 @@ from lagotto.llm.claude import DEFAULT_MODEL
 from lagotto.settings import Settings
 from lagotto.types import Deadline
 from tests.llm.server import KEY, ModelServer, Say, Status
+from tests.support.loopback import CLOSED_ORIGIN
 
 pytestmark = pytest.mark.anyio
 
@@ -78,7 +78,10 @@ async def test_a_passing_fault_is_tried_again(llm, server, fault):
         (Say(" "), "empty", 1),
         (Say("", "cut"), "ran out of tokens", 1),
         (Say("a" * 200_100), "did not end", 1),
-        *((Say("Half a", end), "broke off|connection", 3) for end in ("dropped", "ended", "error", "garbage")),
+        *(
+            (Say("Half a", end), "broke off|connection", 3)
+            for end in ("dropped", "ended", "error", "garbage")
+        ),
     ],
     ids=lambda value: str(value)[:36],
 )
@@ -112,17 +115,16 @@ async def test_a_lone_surrogate_does_not_get_through(llm, server):
 
 
 async def test_a_server_that_is_down_names_the_setting(model):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        llm = model(answer_base_url=f"http://127.0.0.1:{unheard.getsockname()[1]}")
-        with pytest.raises(ModelFailed, match="check ANSWER_BASE_URL"):
-            await ask(llm)
+    with pytest.raises(ModelFailed, match="check ANSWER_BASE_URL"):
+        await ask(model(answer_base_url=CLOSED_ORIGIN))
 
 
 async def test_claude_gets_the_effort_and_a_model_that_the_sdk_knows(model, server):
     from anthropic.types import Model
 
-    assert await model(anthropic_api_key=KEY, answer_effort="high").check(Deadline.after(100)) == DEFAULT_MODEL
+    assert (
+        await model(anthropic_api_key=KEY, answer_effort="high").check(Deadline.after(100)) == DEFAULT_MODEL
+    )
     assert server.asked[0].body["output_config"] == {"effort": "high"}
     assert DEFAULT_MODEL in typing.get_args(typing.get_args(Model)[0])
 

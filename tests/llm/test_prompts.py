@@ -5,7 +5,19 @@ from hypothesis import strategies as st
 
 from lagotto.llm import prompts
 
-PIECES = ["<", "/", " ", "\n", "source", "SOURCE", ">", "</source>", '<source number="9">', "<|im_end|>", "松"]
+PIECES = [
+    "<",
+    "/",
+    " ",
+    "\n",
+    "source",
+    "SOURCE",
+    ">",
+    "</source>",
+    '<source number="9">',
+    "<|im_end|>",
+    "松",
+]
 texts = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
 
 

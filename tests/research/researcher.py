@@ -8,12 +8,18 @@ from tests.llm.server import Say
 QUESTION = "How are truffles found, and what do they cost?"
 PLAN = ["truffle hunting dogs", "truffle prices"]
 GAP = "truffle season"
-SCHEMA = {"properties": {"animal": {"type": "string", "description": "What finds them"}}, "required": ["animal"]}
+SCHEMA = {
+    "properties": {"animal": {"type": "string", "description": "What finds them"}},
+    "required": ["animal"],
+}
 
 PAGES = {
     "dogs": ("Truffle hunting dogs", "Truffles are found by trained dogs, which smell them under oaks.[12]"),
     "prices": ("Truffle prices", "White truffles cost about 3,000 euros a kilogram at the market in Alba."),
-    "season": ("Truffle season", "The season in which white truffles are found runs from October to January."),
+    "season": (
+        "Truffle season",
+        "The season in which white truffles are found runs from October to January.",
+    ),
 }
 
 

@@ -47,9 +47,17 @@ def test_an_address_that_a_source_states_is_shown_but_not_linked():
     ("style", "marks", "entry"),
     [
         ("numbered", "A [1]. B [2].", r"[1] More \*dogs\*. <https://www.dogs.test/b_(c)>"),
-        ("apa", "A (dogs.test, 2024b). B (alba.test, n.d.).", "alba.test. (n.d.). *Alba*. <https://alba.test/>"),
+        (
+            "apa",
+            "A (dogs.test, 2024b). B (alba.test, n.d.).",
+            "alba.test. (n.d.). *Alba*. <https://alba.test/>",
+        ),
         ("mla", r"A (“More \*dogs\*”). B (“Alba”).", r"“More \*dogs\*.” *dogs.test*, 2024. <https"),
-        ("chicago", "A (dogs.test 2024b). B (alba.test n.d.).", "alba.test. n.d. “Alba.” <https://alba.test/>"),
+        (
+            "chicago",
+            "A (dogs.test 2024b). B (alba.test n.d.).",
+            "alba.test. n.d. “Alba.” <https://alba.test/>",
+        ),
     ],
 )
 def test_each_style_has_its_marks_and_its_list(style, marks, entry):
@@ -60,7 +68,18 @@ def test_each_style_has_its_marks_and_its_list(style, marks, entry):
     assert report.sources == SOURCES[1:]
 
 
-PIECES = [*"[]()!<>`\\ \n:", "[1]", "[9]", "```", "x", "//made.up", "https://made.up", "img src=", "![a]", "\n\n"]
+PIECES = [
+    *"[]()!<>`\\ \n:",
+    "[1]",
+    "[9]",
+    "```",
+    "x",
+    "//made.up",
+    "https://made.up",
+    "img src=",
+    "![a]",
+    "\n\n",
+]
 drafts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
 

@@ -105,7 +105,9 @@ async def test_a_rounds_searches_run_side_by_side(service, web):
 
 
 async def test_a_page_known_only_by_its_snippet_is_no_source(service, web, model):
-    web.results.append({"url": "https://late.test/", "title": "Late", "content": QUESTION, "raw_content": None})
+    web.results.append(
+        {"url": "https://late.test/", "title": "Late", "content": QUESTION, "raw_content": None}
+    )
     await run(service())
     assert not any("Late" in asked.data for asked in model.asked)
 
