@@ -45,7 +45,8 @@ def test_the_async_client_serves_one_loop_after_another_and_can_be_cancelled(sit
 def test_a_plain_script_runs_once_ends_cleanly_and_keeps_its_cache(tmp_path, site, home):
     script = tmp_path / "script.py"
     script.write_text(
-        f"from lagotto import Lagotto\nclient = Lagotto()\nprint(client.extract({home!r})['results'][0]['title'])"
+        "from lagotto import Lagotto\nclient = Lagotto()\n"
+        f"print(client.extract({home!r})['results'][0]['title'])"
     )
     for _ in range(2):
         ended = subprocess.run(

@@ -3,13 +3,16 @@
 import asyncio
 import heapq
 import itertools
+import math
+import os
 import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
@@ -128,6 +131,15 @@ def abandon(tasks: Iterable[asyncio.Future[Any]]) -> None:
     for task in tasks:
         task.add_done_callback(mark_seen)
         task.cancel()
+
+
+def usable_cpus(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """The CPUs that this process may use. In a container, that is fewer than the machine has."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no such file, or no quota
+        quota, period = map(int, quota_file.read_text().split())
+        count = min(count, math.ceil(quota / period))
+    return count
 
 
 def new_event_loop() -> asyncio.AbstractEventLoop:

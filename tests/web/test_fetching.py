@@ -95,6 +95,14 @@ def test_a_password_goes_to_its_own_site_alone(server, site):
     assert "authorization" not in other.requests[0].headers
 
 
+def test_a_password_is_not_copied_into_the_page(server, site):
+    page = article("Inside", prose(1) + '<a href="/next">Next</a> <img src="/a.png" alt="A picture">')
+    url = site.add("/", page).replace("//", "//u:secret@")
+    (result,) = server.ask("/extract", urls=url, include_images=True, include_favicon=True)["results"]
+    assert site.url("/next") in result["raw_content"]
+    assert "secret" not in str(result | {"url": ""})
+
+
 def test_every_request_names_the_configured_agent(serve, site):
     serve(user_agent="Acme/1.0").ask("/crawl", url=site.add("/", article("Home")))
     assert site.hits("/robots.txt")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lagotto import __version__
-from lagotto.cli import crawl, extract, mcp, models, research, search, serve
+from lagotto.cli import crawl, doctor, extract, keys, mcp, models, research, search, serve
 
 app = typer.Typer(
     help="A self-hosted web search API for AI agents. With no command, it serves.",
@@ -21,7 +21,9 @@ app.command()(extract.extract)
 app.command()(crawl.crawl)
 app.command("map")(crawl.map_site)
 app.command()(research.research)
+app.add_typer(keys.app, name="keys")
 app.command()(models.models)
+app.command()(doctor.doctor)
 
 
 @app.callback(invoke_without_command=True)

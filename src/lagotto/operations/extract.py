@@ -94,7 +94,7 @@ def _result(url: str, document: Document, request: ExtractRequest) -> ExtractRes
         "images": [image.url for image in document.images] if request.include_images else [],
     }
     if document.url != urls.without_fragment(urls.repair(url)):
-        result["final_url"] = document.url
+        result["final_url"] = urls.without_credentials(document.url)
     if request.include_favicon:
         result["favicon"] = document.favicon
     return result

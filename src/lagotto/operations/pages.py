@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lagotto import urls
 from lagotto.concurrency import SingleFlight
@@ -136,7 +137,7 @@ class Pages:
             raise NeedsBrowser("the page stayed empty even after its JavaScript ran in a browser") from None
 
     async def _read(self, response: Response, options: PageOptions, deadline: Deadline) -> Document:
-        return await self._readers.read(
+        document = await self._readers.read(
             response.body,
             response.content_type,
             response.url,
@@ -144,6 +145,19 @@ class Pages:
             cut=response.cut,
             deadline=deadline,
         )
+        return _without_password(document)
+
+
+def _without_password(document: Document) -> Document:
+    """Relative links inherit the URL's password. A crawl needs it in `links`, but readers must not see it."""
+    if not (credentials := urls.split(document.url).credentials):
+        return document
+    return replace(
+        document,
+        content=document.content.replace(f"//{credentials}@", "//"),
+        favicon=document.favicon and urls.without_credentials(document.favicon),
+        images=tuple(replace(image, url=urls.without_credentials(image.url)) for image in document.images),
+    )
 
 
 def _scripts_may_add(document: Document, response: Response) -> bool:

@@ -2,15 +2,13 @@
 
 import asyncio
 import contextlib
-import math
 import os
 import sys
 from collections import deque
-from pathlib import Path
 
 import msgspec
 
-from lagotto.concurrency import Turns, abandon
+from lagotto.concurrency import Turns, abandon, usable_cpus
 from lagotto.errors import Challenged, NeedsBrowser, Unreadable
 from lagotto.metrics import QUEUE_DEPTH, WORKER_RESTARTS, timed
 from lagotto.reading.messages import LENGTH, Job, Outcome
@@ -24,15 +22,6 @@ _ERRORS = {kind.__name__: kind for kind in (NeedsBrowser, Challenged)}
 _OUTCOMES = msgspec.msgpack.Decoder(Outcome)
 # Workers parse strangers' files, so they get none of the server's secrets.
 _INHERITED = ("PATH", "HOME", "TMPDIR", "TEMP", "LANG", "LC_", "PYTHON", "LD_", "DYLD_", "SYSTEMROOT")
-
-
-def usable_cpus(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The CPUs that this process may use. In a container, that is fewer than the machine has."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with contextlib.suppress(OSError, ValueError):  # no such file, or no quota
-        quota, period = map(int, quota_file.read_text().split())
-        count = min(count, math.ceil(quota / period))
-    return count
 
 
 class _Worker:

@@ -38,7 +38,8 @@ class Trip:
     def redirect(self) -> None:
         self.redirects += 1
         if self.redirects > MAX_REDIRECTS:
-            raise FetchFailed(f"more than {MAX_REDIRECTS} redirects: the site sends visitors in a loop")
+            reason = f"more than {MAX_REDIRECTS} redirects: the site sends visitors in a loop"
+            raise FetchFailed(reason, http_status=302)
 
 
 class Fetcher:
