@@ -123,6 +123,8 @@ class Settings(BaseSettings):
     """Research jobs that one server runs at a time. The others wait."""
     research_keep_hours: float = Field(168, gt=0, allow_inf_nan=False)
     """How long a research job and its report are kept."""
+    research_takeover_seconds: float = Field(10, ge=2, allow_inf_nan=False)
+    """How long a server may be silent before its research jobs go to another, or to its successor."""
 
     # Fetching
     fetch_timeout: float = Field(15, gt=0, allow_inf_nan=False)
