@@ -9,8 +9,9 @@ HEAD = """# Settings
 
 <!-- Made by make_settings.py from src/lagotto/settings.py. -->
 
-Settings are environment variables, or lines of a `.env` file in the working folder. The environment wins, and
-an empty value counts as unset. A list is comma-separated. A wrong value stops start-up with one line naming it.
+Settings are environment variables, or lines of a `.env` file in the working folder. The environment wins,
+and an empty value counts as unset. A list is comma-separated. A wrong value stops start-up with one line
+naming it.
 
 | Setting | Default | Meaning |
 |---|---|---|
