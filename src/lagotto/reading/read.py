@@ -22,6 +22,7 @@ _PDF = re.compile(rb"%PDF-\d\.\d[ \t]*[\r\n%]")
 _OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 _ROOT = re.compile(r"(?:\s|\ufeff|<\?[^>]*>|<!--.*?-->|<!doctype\s(?!html)[^>]*>)*+<([!\w:.-]+)", re.I | re.S)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|b|i|div|span)(\s[^<>]*)?/>")
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _UNTYPED = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*")
@@ -72,6 +73,10 @@ def _read_characters(body: bytes, content_type: str, url: str, options: ReadOpti
     if root in ("rss", "feed", "rdf:rdf") and (feed := read_feed(text, url, options)):
         return feed
     if _is_html(text, root, media_type):
+        if media_type.endswith(
+            "xml"
+        ):  # to an HTML parser, `<script/>` would be open for the rest of the page
+            text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
         return read_html(text, url, options)
     return read_text(text.replace("\0", ""), media_type, url, options)
 

@@ -19,7 +19,7 @@ _UNNAMED = re.compile(
     r"(?:\[\w+\][^<]*)?(?:<\w+>  \S* )*"
 )  # no class and no role, on any of a block's wrappers
 _PARTS = frozenset(("li", "tr", "dt", "dd"))
-T = dict(bias=0, slope=0, parts=1, code=1, head=1, plain=1, toc=1)
+T = dict(bias=0, slope=0, parts=1, code=1, head=1, plain=1, toc=1, fill=0, h1=0)
 
 
 def choose(
@@ -77,6 +77,20 @@ def _belonging(outline: Outline, page: Layout, chance: Doubles, keep: Mask) -> M
                 lead = start - 1 - (page.rank[start - 1] > 0)
                 if lead >= 0 and keep[lead:start].any() and chance[start:end].mean() > T["plain"] - 1:
                     more[start:end] = True
+    if T["fill"]:
+        so_far = keep.cumsum()
+        unnamed = np.array([_UNNAMED.fullmatch(name) is not None for name in outline.names])
+        among = (so_far > 0) & (so_far < so_far[-1])
+        if T["fill"] == 1:
+            more |= unnamed & mostly[owner] & among
+        if T["fill"] == 2:
+            more |= unnamed & mostly[owner]
+        if T["fill"] == 3:
+            more |= unnamed & mostly[owner] & among & (page.linked < 0.9)
+        if T["fill"] == 4:
+            more |= unnamed & mostly[owner] & among & (chance > 0.1)
+    if T["h1"] and page.headline is not None:
+        more[page.headline] = True
     if T["head"]:
         # A heading within the content goes with what follows it.
         keep = keep | more

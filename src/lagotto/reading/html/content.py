@@ -1,13 +1,13 @@
 """A page's main content: which blocks it is, and the tree cut down to them."""
 
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import TYPE_CHECKING
 
 from turbohtml import Element, Node
 
 from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.outline import FURNITURE, Outline, Within
+from lagotto.reading.html.outline import FURNITURE, HEADINGS, Outline, Within
 from lagotto.types import ExtractDepth
 
 if TYPE_CHECKING:
@@ -24,12 +24,14 @@ class Content:
         about: Metadata,
         depth: ExtractDepth,
         model: "Model | None",
+        *,
+        judge: bool,
     ) -> None:
         self._outline = outline
-        # With no classes and no layout table, a page has no furniture but what its tags declare.
-        if len(outline.texts) < 2 or not outline.designed:
+        if len(outline.texts) < 2 or not judge:
             keep = [not counts[0] & FURNITURE for counts in outline.counts]
-            keep = keep if any(keep) else [True] * len(keep)
+            if all(tag in HEADINGS for tag in compress(outline.tags, keep)):  # a table of contents, say
+                keep = [True] * len(keep)
         else:
             # Imported here because NumPy doubles a worker's start-up time.
             from lagotto.reading.html.choice import choose

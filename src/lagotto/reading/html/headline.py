@@ -23,7 +23,7 @@ def find_headline(outline: Outline, about: Metadata) -> int | None:
         if counts[0] & _HEADING and (text := _letters(outline.texts[number][:300])):
             score = max((len(text) / len(claim) for claim in claims if text in claim), default=0) - 0.4
             if counts[0] & _H1:
-                score += 0.8 - 0.3 * bool(counts[1] or counts[0] & Within.LINK)
+                score += 0.8 - 0.3 * bool(counts[1])
             if text == site:
                 score /= 10
             if score > best_score:
@@ -49,7 +49,7 @@ def choose_title(about: Metadata, headline: str, url: str) -> str:
     cuts = list(_SEPARATOR.finditer(title))
     if (
         cuts
-        and (last := title[cuts[-1].end() :])
+        and not (last := title[cuts[-1].end() :]).isdigit()
         and (_letters(last) in sites or len(last) < min(30, len(title) / 2))
     ):
         title = title[: cuts[-1].start()]

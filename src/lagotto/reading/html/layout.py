@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lagotto.reading.html.grams import BITS, Floats, Grams, Indices
 from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.outline import HEADINGS, Counts, Outline
+from lagotto.reading.html.outline import ELEMENTS, HEADINGS, LINK_LENGTH, Outline
 
 Doubles = NDArray[np.float64]
 
@@ -54,7 +54,7 @@ class Layout:
         self.described = next((n for n, text in enumerate(texts) if opening in text), None)
         self.tags = np.array([_TAGS.get(tag, 0) for tag in outline.tags])
         self.rank = np.where(self.tags >= _TAGS["h1"], self.tags - _TAGS["h1"] + 1, 0)  # of a heading
-        counts = np.fromiter(chain.from_iterable(outline.counts), np.int32, count * len(Counts._fields))
+        counts = np.fromiter(chain.from_iterable(outline.counts), np.int32, count * (ELEMENTS + 1))
         self.counts = counts.reshape(count, -1).T
 
         self.lengths = np.fromiter(map(len, texts), np.intp, count)
@@ -66,7 +66,7 @@ class Layout:
         self.characters = np.bincount(cells, minlength=count * 10).reshape(count, 10).T
         # A Chinese, Japanese or Korean character says about as much as two or three letters.
         self.size = self.lengths + 1.5 * self.characters[_WIDE]
-        self.linked = np.minimum(self.counts[2] / self.lengths, 1)
+        self.linked = np.minimum(self.counts[LINK_LENGTH] / self.lengths, 1)
 
         boxes = outline.boxes
         self.starts, self.ends = np.fromiter(chain.from_iterable(boxes), np.intp).reshape(-1, 2).T

@@ -1,10 +1,14 @@
 """One walk over a page gives its blocks of text, and the boxes that group them."""
 
+import re
+import sys
 from collections.abc import Sequence
 from enum import IntFlag, auto
-from typing import NamedTuple
 
 from turbohtml import Element, Node, Text
+
+# The parser nests elements up to 512 deep, and the walks here and in the writer take a few frames for each.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 3000))
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A table cell is not among them, so a row of plain cells is one block.
@@ -72,154 +76,165 @@ _WITHIN = {
     for name in names.split()
 }
 FURNITURE = int(Within.NAV | Within.ASIDE | Within.FOOTER | Within.BANNER)
-_LINK, _UNSPOKEN = int(Within.LINK), int(Within.UNSPOKEN)  # plain numbers are far quicker than flags
+_LINK, _UNSPOKEN, _BANNER = map(
+    int, (Within.LINK, Within.UNSPOKEN, Within.BANNER)
+)  # plain numbers are far quicker than flags
 _SECTIONED = int(Within.MAIN | Within.ARTICLE)
 _STRONG, _SLANTED = frozenset(("b", "strong")), frozenset(("i", "em", "small"))
-_CONTROLS = frozenset(("button", "input", "label"))
+_COUNTED = _STRONG | _SLANTED | {"a", "br", "img", "button", "input", "label"}
+_MENUS = int(Within.NAV | Within.BANNER | Within.FOOTER)
+_MENU_NAME = re.compile(r"(?:sub|main|dropdown|mega)[-_]?menu|nav(?:bar|igation|\b)")
+_MOST_MENU_PROSE = 1500
 
 
-class Counts(NamedTuple):
-    """What a block holds besides plain text."""
-
-    within: int
-    links: int
-    link_length: int
-    jumps: int  # links to a place in this page
-    outward: int  # links with a host of their own
-    strong_length: int
-    slanted_length: int
-    images: int
-    controls: int
-    breaks: int
-    elements: int
-
-
-class Box(NamedTuple):
-    """An element around two or more blocks. Wrappers around the same blocks are one box."""
-
-    start: int
-    end: int
+# The places in a block's counts, which are a plain tuple because that is much quicker to make.
+(
+    WITHIN,
+    LINKS,
+    LINK_LENGTH,
+    JUMPS,
+    OUTWARD,
+    STRONG_LENGTH,
+    SLANTED_LENGTH,
+    IMAGES,
+    CONTROLS,
+    BREAKS,
+    ELEMENTS,
+) = range(11)
+_NO_MARKUP = (0,) * ELEMENTS
 
 
 class Outline:
     """Blocks are in reading order. A box comes after the boxes within it, so the last is the whole page."""
 
-    def __init__(self, body: Element) -> None:
+    def __init__(self, body: Element, *, menus: bool = False) -> None:
+        """A site's declared menus, header and footer are half of all blocks, and are left out unless asked for."""
         self.texts: list[str] = []
         self.tags: list[str] = []
         self.names: list[str] = []  # tags, classes and ids
-        self.counts: list[tuple[int, ...]] = []  # as in Counts
+        self.counts: list[tuple[int, ...]] = []
         self.nodes: list[Sequence[Node]] = []
-        self.boxes: list[Box] = []
+        self.boxes: list[tuple[int, int]] = []  # the blocks from one number up to another
         self.box_names: list[str] = []
         self.box_elements: list[Element] = []
-        # What has no text, and so perhaps a picture: the next block's number, what it lies in, and its nodes.
+        # What gave no block, such as a picture: the next block's number, what it lies in, and its nodes.
         self.gaps: list[tuple[int, int, Sequence[Node]]] = []
         self.holders = holders(body)
-        self.designed = (
-            body.select_one("div[class], div[id], ul[class], p[class], td[width], td td") is not None
-        )
-        self._visit(body, 0)
+        self._menus = menus
+        self._visit(body, "body", 0)
 
-    def _visit(self, element: Element, within: int) -> None:
-        tag = element.tag
-        attr = element.attr
-        role = attr("role")
+    def _visit(self, element: Element, tag: str, within: int) -> None:
+        texts, attr = self.texts, element.attr
+        start = len(texts)
         within |= _WITHIN.get(tag, 0)
+        role = attr("role", "")
         if role:
             within |= _WITHIN.get(role, 0)
         if tag == "header" and not within & _SECTIONED:
-            within |= Within.BANNER.value
-        start = len(self.texts)
+            within |= _BANNER
         if tag == "pre" or element not in self.holders:
             text = " ".join(element.strings) if tag == "tr" else element.text
-            if text and not text.isspace():
-                self._add(
-                    text, tag, (element,), list(element.iter_elements()) if tag != "pre" else [], within
-                )
-            else:
+            if not text or text.isspace():
                 self.gaps.append((start, within, (element,)))
-        else:
-            if attr("aria-hidden") == "true":
-                within |= _UNSPOKEN
-            self._visit_children(element, within)
-        if (end := len(self.texts)) == start:
+                return
+            self._add(text, tag, (element,), [] if tag == "pre" else [*element.iter_elements()], within)
+        elif (
+            (within & _MENUS or tag == "ul")
+            and not (within & _SECTIONED or self._menus)
+            and _is_menu(element, within)
+        ):
+            self.gaps.append((start, FURNITURE, (element,)))
             return
-        name = (
-            f"<{tag}> {(attr('class') or '')[:80]} {(attr('id') or '')[:30]} {role or attr('itemprop') or ''}"
-        )
+        else:
+            self._visit_children(element, within | _UNSPOKEN if attr("aria-hidden") == "true" else within)
+        if (end := len(texts)) == start:
+            return
+        name = f"<{tag}> {role} {attr('class', '')} {attr('id', '')}"[:100]
         if end - start == 1:
             self.names[start] += name
         elif self.boxes and self.boxes[-1] == (start, end):
             self.box_names[-1] += name
             self.box_elements[-1] = element
         else:
-            self.boxes.append(Box(start, end))
+            self.boxes.append((start, end))
             self.box_names.append(name)
             self.box_elements.append(element)
 
     def _visit_children(self, element: Element, within: int) -> None:
         run: list[Node] = []
         for child in element:
-            if type(child) is Element:
-                if child.tag in BLOCK_TAGS or child in self.holders:
+            if type(child) is Text:
+                if run or not child.data.isspace():
+                    run.append(child)
+            elif type(child) is Element:
+                if (tag := child.tag) in BLOCK_TAGS or child in self.holders:
                     if run:
                         self._add_run(run, within)
                         run = []
-                    self._visit(child, within)
+                    self._visit(child, tag, within)
                 else:
                     run.append(child)
-            elif type(child) is Text and (run or not child.data.isspace()):
-                run.append(child)
         if run:
             self._add_run(run, within)
 
     def _add_run(self, run: list[Node], within: int) -> None:
         """Text and inline elements that stand loose between blocks."""
-        if (text := " ".join([node.text for node in run])) and not text.isspace():
-            inner = [
-                e for node in run if type(node) is Element for e in node.iter_elements(include_self=True)
-            ]
-            self._add(text, "", run, inner, within)
-        else:
+        text = " ".join([node.text for node in run])
+        if not text or text.isspace():
             self.gaps.append((len(self.texts), within, run))
+            return
+        inner = [each for node in run if type(node) is Element for each in (node, *node.iter_elements())]
+        self._add(text, "", run, inner, within)
 
     def _add(self, text: str, tag: str, nodes: Sequence[Node], inner: list[Element], within: int) -> None:
-        links = linked = jumps = outward = strong = slanted = images = controls = breaks = 0
-        for element in inner:
-            kind = element.tag
-            if kind == "a":
-                if (href := element.attr("href")) is not None:
-                    links += 1
-                    linked += len(element.text.strip())
-                    jumps += href.startswith("#")
-                    outward += "//" in href
-            elif kind == "span":
-                continue
-            elif kind in _STRONG:
-                strong += len(element.text)
-            elif kind in _SLANTED:
-                slanted += len(element.text)
-            elif kind == "br":
-                breaks += 1
-            elif kind == "img":
-                images += 1
-            elif kind in _CONTROLS:
-                controls += 1
-        if breaks and tag:
+        counts = _count(inner, within) if inner else (within, *_NO_MARKUP)
+        if counts[BREAKS] and tag:
             text = " ".join(nodes[0].strings)
         text = text.strip()
-        if "  " in text or "\n" in text:
+        if "\n" in text or "  " in text:
             text = " ".join(text.split())
         if within & _LINK:
-            linked = len(text)
+            counts = (within, 1, len(text), *counts[JUMPS:])
         self.texts.append(text)
         self.tags.append(tag)
         self.nodes.append(nodes)
-        self.names.append(f"[{inner[0].tag}] {(inner[0].attr('class') or '')[:40]} " if inner else "")
-        self.counts.append(
-            (within, links, linked, jumps, outward, strong, slanted, images, controls, breaks, len(inner))
-        )
+        self.names.append(f"[{inner[0].tag}] {inner[0].attr('class', '')}"[:50] if inner else "")
+        self.counts.append(counts)
+
+
+def _count(inner: list[Element], within: int) -> tuple[int, ...]:
+    links = linked = jumps = outward = strong = slanted = images = controls = breaks = 0
+    for element in inner:
+        if (tag := element.tag) not in _COUNTED:
+            continue
+        if tag == "a":
+            if (href := element.attr("href")) is not None:
+                links += 1
+                linked += len(element.text.strip())
+                jumps += href[:1] == "#"
+                outward += "//" in href
+        elif tag in _STRONG:
+            strong += len(element.text)
+        elif tag in _SLANTED:
+            slanted += len(element.text)
+        elif tag == "br":
+            breaks += 1
+        elif tag == "img":
+            images += 1
+        else:
+            controls += 1
+    return within, links, linked, jumps, outward, strong, slanted, images, controls, breaks, len(inner)
+
+
+def _is_menu(element: Element, within: int) -> bool:
+    """A landmark that was left unclosed may hold the whole page, so its name alone is not enough."""
+    if not within & _MENUS and not _MENU_NAME.search(element.attr("class") or ""):
+        return False
+    prose = 0
+    for inner in element.iter_elements(("p", "h1", "main", "article", "pre")):
+        if inner.tag != "p" or (prose := prose + len(inner.text)) > _MOST_MENU_PROSE:
+            return False
+    return True
 
 
 def holders(root: Element) -> set[Node]:

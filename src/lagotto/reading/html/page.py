@@ -13,8 +13,8 @@ from lagotto.reading.html.headline import choose_title, find_headline
 from lagotto.reading.html.images import describe
 from lagotto.reading.html.links import Resolver, find_links
 from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.outline import Outline
-from lagotto.reading.html.published import marked_date, stated_date, written_date
+from lagotto.reading.html.outline import HEADINGS, Outline
+from lagotto.reading.html.published import stated_date, written_date
 from lagotto.reading.html.second_opinion import second_opinion
 from lagotto.reading.html.tidy import tidy
 from lagotto.reading.html.writer import convert, write
@@ -23,7 +23,9 @@ from lagotto.types import Document, Image, ReadOptions
 if TYPE_CHECKING:
     from lagotto.reading.html.model import Model
 
-_AT_ONCE = 1  # seconds; a slower refresh is a redirect only on a page with little else
+# With no classes and no layout table, a page has no furniture but what its tags declare.
+_DESIGNED = "div[class], div[id], ul[class], p[class], td[width], td td"
+_AT_ONCE, _AFTER_A_NOTICE = 1, 30  # seconds within which a meta refresh is a redirect
 _LITTLE = 500  # characters
 
 
@@ -34,7 +36,6 @@ def read_html(source: str, url: str, options: ReadOptions, model: "Model | None"
     resolve = Resolver(about.base)
     links = find_links(page, resolve, context=options.link_context) if options.links else ()
     stated = stated_date(about, source) if options.content else None
-    marked = marked_date(page) if options.content and not stated else None
     body = tidy(page, unfold=options.depth == "advanced")
     document = Document(
         url,
@@ -49,9 +50,8 @@ def read_html(source: str, url: str, options: ReadOptions, model: "Model | None"
     lines = walls.opening_lines(body)
     if lines is not None:
         walls.refuse_challenge(lines, about, source)
-    if about.refresh and (
-        about.refresh[0] <= _AT_ONCE or (lines is not None and sum(map(len, lines)) < _LITTLE)
-    ):
+    brief = lines is not None and sum(map(len, lines)) < _LITTLE
+    if about.refresh and about.refresh[0] <= (_AFTER_A_NOTICE if brief else _AT_ONCE):
         return replace(document, refresh=about.refresh[1])
     if lines is not None and walls.is_shell(body, lines, about, source):
         article = embedded.declared_article(about) or embedded.state_article(source, about)
@@ -63,11 +63,23 @@ def read_html(source: str, url: str, options: ReadOptions, model: "Model | None"
         return document
 
     outline = Outline(body)
+    only_menus = all(tag in HEADINGS for tag in outline.tags)
+    if only_menus:
+        outline = Outline(body, menus=True)
     headline = find_headline(outline, about)
-    main = Content(outline, headline, about, options.depth, model)
+    main = Content(
+        outline,
+        headline,
+        about,
+        options.depth,
+        model,
+        judge=not only_menus and body.select_one(_DESIGNED) is not None,
+    )
     images = describe(main.pictures(), resolve)
     if (cover := about.say("og:image")) and (address := resolve.page(cover)):
         images.setdefault(address, Image(address, about.say("og:image:alt")))
+    start = headline if headline is not None else main.keep.index(True) if main.keep else 0
+    published = stated or written_date(outline.texts, start, body, about)
     if rescued := _rescue(main, outline, about, source):
         content = convert(rescued, about.base, options.format)
     else:
@@ -76,12 +88,11 @@ def read_html(source: str, url: str, options: ReadOptions, model: "Model | None"
     content = content or _signposts(source, about.base, options)
     if not content:
         raise Unreadable("the page holds no text")
-    start = headline if headline is not None else main.keep.index(True) if main.keep else 0
     return replace(
         document,
         title=choose_title(about, outline.texts[headline] if headline is not None else "", url),
         content=content,
-        published=stated or written_date(outline.texts, start, marked, about.language),
+        published=published,
         images=tuple(images.values()),
     )
 

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from html import escape
 from itertools import islice
 
-from turbohtml import Document, parse
+from turbohtml import Element
+from turbohtml.extract import dates
 
 from lagotto.reading.dates import parse_date
 from lagotto.reading.html.metadata import Metadata
 
 _META_NAMES = ("article:published_time", "datepublished", "og:published_time", "citation_publication_date")
+_DATE_NAME = re.compile(
+    r"(?<![a-z]{2})date|pubdate|publish(?:ed|[-_]?(?:date|time))|created|issued|modified|updated_time"
+)
+_IN_PATH = re.compile(r"/((?:19|20)\d\d)[/-](\d\d?)[/-](\d\d?)(?!\d)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
@@ -33,30 +38,36 @@ def stated_date(about: Metadata, source: str) -> datetime | None:
     return parse_date(found[1]) if found else None
 
 
-def marked_date(page: Document, *, in_text: bool = False) -> datetime | None:
-    """Any date in the page's address, `<meta>` or `<time>`. turbohtml's public `dates` would parse it again."""
-    last = datetime.now(UTC) + timedelta(days=1)
-    found = page._dates(1, last.year, 1995, 1, 1, last.year, last.month, last.day, in_text)
-    return datetime(*found[:3], tzinfo=UTC) if found else None
+def _marked_date(body: Element, about: Metadata) -> datetime | None:
+    """A date in the page's address, in any `<meta>` about dates, or in its first `<time>`."""
+    if found := _IN_PATH.search(about.link("canonical") or about.base):
+        return parse_date(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}")
+    names = sorted(filter(_DATE_NAME.search, about.meta), key=lambda name: "modif" in name or "updat" in name)
+    times = (time.attr("datetime") or time.text for time in islice(body.iter_elements("time"), 2))
+    claims = (
+        *(about.meta[name] for name in names[:5]),
+        *times,
+        about.fact("dateCreated"),
+        about.fact("dateModified"),
+    )
+    return next(filter(None, (parse_date(claim) or _in_line(claim) for claim in claims)), None)
 
 
-def written_date(
-    texts: list[str], headline: int, marked: datetime | None, language: str | None
-) -> datetime | None:
+def written_date(texts: list[str], headline: int, body: Element, about: Metadata) -> datetime | None:
     """For a page that states no date: one beside the headline, one called a publication date, or one set apart."""
-    month_first = language in (None, "en", "en-us")
+    month_first = about.language in (None, "en", "en-us")
     lines = {n: text for n, text in enumerate(texts) if len(text) < _LONGEST_DATELINE and _YEAR.search(text)}
 
     def first(candidates: Iterable[str]) -> datetime | None:
-        dates = (
+        moments = (
             _in_line(line, month_first) for line in islice(candidates, 5) if not _OTHER_EVENT.search(line)
         )
-        return next(filter(None, dates), None)
+        return next(filter(None, moments), None)
 
     near = (*range(headline + 1, headline + 7), *range(headline - 1, headline - 5, -1))
     return (
         first(lines[number] for number in near if number in lines)
-        or marked
+        or _marked_date(body, about)
         or first(line for line in lines.values() if _ANNOUNCED.search(line))
         or first(line for line in lines.values() if len(line) < 40 and not _OTHER_EVENT.search(line))
     )
@@ -70,4 +81,5 @@ def _in_line(text: str, month_first: bool = False) -> datetime | None:
     )
     if (found := _MONTH_FIRST.search(text)) and int(found[1]) <= 12 and (month_first or int(found[2]) > 12):
         text = f"{found[3]}-{found[1]:0>2}-{found[2]:0>2}"
-    return marked_date(parse(f"<p>{escape(text)}"), in_text=True)
+    written = dates(f"<p>{escape(text[:_LONGEST_DATELINE])}")
+    return parse_date(written.date) if written else None

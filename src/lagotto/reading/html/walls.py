@@ -7,8 +7,10 @@ from turbohtml import Element
 from lagotto.errors import Challenged
 from lagotto.reading.html.links import furniture
 from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.outline import HEADINGS
 
 _LONGEST_WALL = 1200  # characters; a page that says more has something to say
+_LONGEST_PLACEHOLDER = 100
 _LONGEST_FRAME = 4000  # a shell may come with the site's menus and footer
 
 _CHECK_TITLE = re.compile(
@@ -43,7 +45,7 @@ _MOUNTS = (
 _WAITING = re.compile(
     r"\W*(?:(?:\w+ ){0,2}(?:loading|please wait|lädt|laden|geladen|chargement|cargando|caricamento|carregando"
     r"|загрузка|(?:正在)?加[载載]中?|載入中|読み込み中|로딩 ?중|redirecting|initiali[sz]ing)(?:,? \w+){0,3} ?(?:\.\.+|…)"
-    r"|loading|please wait|(?:正在)?加[载載]中|読み込み中|skip to (?:main )?content)?\W*",
+    r"|loading|please wait|(?:正在)?加[载載]中|読み込み中)\W*",
     re.IGNORECASE,
 )
 _ASKS_FOR_SCRIPTS = re.compile(
@@ -73,25 +75,25 @@ def refuse_challenge(lines: list[str], about: Metadata, source: str) -> None:
 
 
 def is_shell(body: Element, lines: list[str], about: Metadata, source: str) -> bool:
-    frame = {line for element in furniture(body) for line in element.stripped_strings}
-    own = [line for line in lines if line not in frame and line not in about.title]
-    notices = [line for line in own if len(line) < 400 and _ASKS_FOR_SCRIPTS.search(line)]
-    waiting = [
-        line for line in own if len(line) < 60 and _WAITING.fullmatch(line) and any(map(str.isalpha, line))
-    ]
+    """Whether the page says next to nothing of its own, and shows a sign that scripts are to fill it."""
+    frame = {
+        line for part in (*furniture(body), *body.iter_elements(HEADINGS)) for line in part.stripped_strings
+    }
+    own = [line for line in lines if line not in frame or _is_waiting(line)]
+    notices = [line for line in own if len(line) < 500 and _ASKS_FOR_SCRIPTS.search(line)]
+    waiting = list(filter(_is_waiting, own))
     said = sum(map(len, own)) - sum(map(len, notices + waiting))
     if not about.scripted:
-        return (
-            not said
-            and "<noscript" in source
-            and (bool(notices) or not lines)
-            and "avascript" in source.lower()
-        )
-    if not lines or ((notices or waiting) and said < 20):
+        unread = "<noscript" in source and (notices or (not lines and "javascript" in source.lower()))
+        return said <= 0 and bool(waiting or unread)
+    if said < _LONGEST_PLACEHOLDER and (waiting or any(map(_is_vacant, body.select(_MOUNTS)))):
         return True
-    return said < 200 and any(_is_vacant(mount) for mount in body.select(_MOUNTS))
+    return (bool(notices) and said < 10) or not (lines or body.select_one("a img") or "<frameset" in source)
+
+
+def _is_waiting(line: str) -> bool:
+    return len(line) < 60 and _WAITING.fullmatch(line) is not None
 
 
 def _is_vacant(mount: Element) -> bool:
-    text = " ".join(mount.text.split())
-    return len(text) < 60 and _WAITING.fullmatch(text) is not None and not mount.select_one("img")
+    return not any(map(str.isalnum, mount.text)) and not mount.select_one("img")

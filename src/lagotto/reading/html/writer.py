@@ -15,6 +15,7 @@ from lagotto.types import Format
 _DEEPEST_MARGIN = 10  # lists and quotes any deeper are not indented further
 _BLOCK_START = re.compile(r"(?:#{1,6}|[-+*])(?: |$)|>|~~~|[-=_* ]+$|\[[^\]]*\]:|(\d{1,9})[.)](?: |$)")
 _NESTED_LIST = re.compile(r"(?:-|1\.) ")
+_OWN_LINE = re.compile(r"(?:> )*(?:```|(?:-|\d+\.)\n)")
 _CONTAINERS = BLOCK_TAGS | {"td", "th"}
 
 
@@ -52,8 +53,6 @@ class _Writer:
         return blocks + self._paragraphs(run) if run else blocks
 
     def _special(self, element: Element) -> list[str]:
-        if self._margins > 4 * _DEEPEST_MARGIN:  # no real page is like this, and Python's stack is finite
-            return self._paragraphs([Text(" ".join(element.strings))])
         self._margins += 1
         blocks = _SPECIAL[element.tag](self, element)
         self._margins -= 1
@@ -97,7 +96,7 @@ class _Writer:
 
     def term(self, element: Element) -> list[str]:
         if element.has_class("sig"):  # a signature in an API reference
-            plain = Inline(Resolver(""), markdown=False).write(element).replace(BREAK, " ")
+            plain = element.text.strip().removesuffix("¶").removesuffix("#").removesuffix("[source]")
             text = self._inline.code(" ".join(plain.split()))
             return [text] if text else []
         if element in self._nested or "*" in element.text:
@@ -152,7 +151,7 @@ class _Writer:
         if "\n" in text and self._margins <= _DEEPEST_MARGIN:
             text = re.sub(r"\n(?=.)", "\n" + " " * len(marker), text)
         # On the marker's line, a fence would be missed by whoever splits the text at fences.
-        return f"{marker.rstrip()}\n{' ' * len(marker)}{text}" if text.startswith("```") else marker + text
+        return f"{marker.rstrip()}\n{' ' * len(marker)}{text}" if _OWN_LINE.match(text) else marker + text
 
     def table(self, element: Element) -> list[str]:
         if not tables.is_data(element):

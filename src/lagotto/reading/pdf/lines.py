@@ -1,8 +1,10 @@
 """A PDF page's lines of text, in reading order."""
 
+import math
 import re
 from collections.abc import Iterator
-from statistics import median
+from itertools import islice
+from statistics import median, median_low
 from typing import NamedTuple
 
 import pypdfium2
@@ -17,7 +19,7 @@ _MOST_CHUNKS = 100  # a page in more pieces is a chart or a form, with no order 
 
 
 class Line(NamedTuple):
-    """Distances are in points, from the top left of the page as it is shown."""
+    """Distances are in points, from the top left of the page when its text is upright."""
 
     text: str
     left: float
@@ -40,10 +42,16 @@ def lines_of(page: pypdfium2.PdfPage) -> list[Line]:
 def _pieces(page: pypdfium2.PdfPage) -> Iterator[Line]:
     """Runs of words with no wide gap between them, in the order in which the file draws them."""
     characters = page.get_textpage()
-    handle, count, turn = characters.raw, characters.count_chars(), page.get_rotation()
+    handle, count = characters.raw, characters.count_chars()
     text = characters.get_text_range()
     if len(text) != count:  # places in the text must be places among the characters
         text = "".join(chr(min(raw.FPDFText_GetUnicode(handle, at), 0x10FFFF)) for at in range(count))
+    angles = [
+        raw.FPDFText_GetCharAngle(handle, word.start()) for word in islice(_WORD.finditer(text), 0, 200, 10)
+    ]
+    turn = (
+        -round(math.degrees(median_low(angles or [0])) / 90) * 90 % 360
+    )  # of text that runs up or down the page
     box = raw.FS_RECTF()
 
     def place(at: int) -> tuple[float, float, float, float]:

@@ -64,9 +64,8 @@ def _glue(lines: list[Line], at: int, leading: float, large: bool) -> str | None
     if ended and 0.8 * size < line.left - last.left < 4 * size and not _ITEM.match(last.text):
         return None
     # A line that stops where the next word would have fitted was broken on purpose.
-    margin = max(
-        near.right for near in lines[max(0, at - 3) : at + 2] if near.left < last.right or near is last
-    )
+    nearby = (near for near in lines[max(0, at - 3) : at + 2] if abs(near.size - last.size) < 1)
+    margin = max((near.right for near in nearby if near.left < last.right), default=last.right)
     word = len(line.text.partition(" ")[0]) if space else 2
     if not large and margin - last.right > (word + 4) * 0.55 * size:
         return None if ended else "\n"
