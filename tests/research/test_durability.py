@@ -5,6 +5,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
+import psutil
 import pytest
 
 from tests.research.researcher import GAP, PLAN, QUESTION
@@ -21,7 +22,8 @@ def world():
 
 @pytest.fixture
 def replica(serve, world):
-    return lambda **settings: serve(**world.settings, api_keys="k", cache_max_mb=0, **settings)
+    usual = {**world.settings, "api_keys": "k", "cache_max_mb": 0, "research_takeover_seconds": 2}
+    return lambda **settings: serve(**usual | settings)
 
 
 def start(server):
@@ -40,7 +42,8 @@ def test_a_restart_resumes_a_job_unasked_and_repeats_no_finished_step(replica, w
         reached()
         first.process.send_signal(end)
         assert first.process.wait(30) == (-end if end == signal.SIGKILL else 0)
-    second = replica(data_dir=tmp_path)
+    # A server that stops in good order hands its jobs over at once.
+    second = replica(data_dir=tmp_path, research_takeover_seconds=2 if end == signal.SIGKILL else 1000)
     wait_for(lambda: world.tasks.count("write") == 2, 90)
 
     report = outcome(second, job)
@@ -82,7 +85,7 @@ def test_a_frozen_replica_loses_its_job_and_cannot_finish_it_twice(replica, worl
     with world.stuck_writing() as reached:
         job = start(first)
         reached()
-        second = replica(database_url=postgres.url)
+        second = replica(database_url=postgres.url, research_takeover_seconds=5)
         assert look(second, job).status_code == 202
         # A live replica keeps a job, however long one step takes.
         beats = set()
@@ -135,6 +138,24 @@ def test_a_server_stops_although_its_database_is_down(replica, world, postgres):
     wait_for(lambda: "research jobs failed" in server.log)
     server.process.terminate()
     assert server.process.wait(60) == 0
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="sets another process's limits")
+def test_a_job_outlasts_a_full_disk(replica, world):
+    server = replica()
+    process = psutil.Process(server.process.pid)
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    with world.stuck_writing() as reached:
+        job = start(server)
+        reached()
+        process.rlimit(
+            psutil.RLIMIT_FSIZE, (20_000, usual[1])
+        )  # the log still fits, and the database does not
+    wait_for(lambda: "was stopped by" in server.log)
+    assert server.post("/research", "k", input=QUESTION).status_code == 503
+    process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    assert outcome(server, job)["status"] == "completed"
+    assert world.tasks == ["plan", "review", "write", "write"]
 
 
 def test_an_old_job_is_deleted_with_all_that_it_read(replica):

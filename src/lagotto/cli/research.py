@@ -26,9 +26,8 @@ def research(
 
     request = parse(
         ResearchRequest,
-        more,
+        [f"model={model}", *(more or ())],  # `parse` has a parameter of that name itself
         input=" ".join(question),
-        model=model,
         output_length=length,
         citation_format=citations,
         files=[{"name": p.name, "data": base64.b64encode(p.read_bytes()).decode()} for p in file or ()],

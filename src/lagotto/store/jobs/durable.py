@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_TEND_SECONDS = 2
+_TEND_SECONDS = 1
 _PATIENCE_SECONDS = 25  # Tavily's MCP server waits 30 s for a reply to begin
 
 log = logging.getLogger(__name__)

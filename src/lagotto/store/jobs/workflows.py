@@ -12,7 +12,9 @@ from typing import Any
 from uuid import uuid4
 
 import msgspec
+import psycopg
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
+from sqlalchemy.exc import SQLAlchemyError
 
 from lagotto.errors import Unavailable
 from lagotto.metrics import QUEUE_DEPTH
@@ -24,7 +26,6 @@ _APPLICATION = "lagotto"
 _NAME = "research"  # of the workflow and of its queue
 # DBOS resumes only the jobs of its own version, which by default changes with the code.
 _VERSION = "1"
-_SILENCE_SECONDS = 10  # after this long without a heartbeat, a job's server counts as dead
 _MAX_RECOVERIES = 10  # a job that kills its server must not do so for ever
 _EXPIRY_BATCH = 200
 _UNFINISHED = ["ENQUEUED", "PENDING"]
@@ -34,8 +35,8 @@ _one_in_this_process = threading.Lock()
 log = logging.getLogger(__name__)
 
 
-class _Stopping(BaseException):
-    """Leaves a workflow without an outcome. DBOS would record an `Exception` as the job's end."""
+class _Leave(SystemExit):
+    """Leaves a job for later, and ends a thread quietly. DBOS would record an `Exception` as the job's end."""
 
 
 class Workflows:
@@ -44,6 +45,10 @@ class Workflows:
     ) -> None:
         self._advance = advance
         self._keep_seconds = settings.research_keep_hours * 3600
+        self._takeover_seconds = settings.research_takeover_seconds
+        self._place = place
+        self._launched = False
+        self._closed = threading.Event()
         self._executor_id = str(uuid4())
         self._running: set[str] = set()
         self._heard: dict[tuple[str | None, ...], float] = {}  # when each heartbeat was first seen
@@ -70,7 +75,7 @@ class Workflows:
                 "sys_db_pool_size": 5,
                 "use_listen_notify": False,
                 "log_level": "CRITICAL",  # its errors quote statements, and so jobs' inputs
-                "db_engine_kwargs": {"hide_parameters": True},
+                "db_engine_kwargs": {} if self._place.file else {"creator": self._connect},
             }
         )
 
@@ -90,6 +95,18 @@ class Workflows:
             application_name=_APPLICATION,
             retry_connection_errors=False,
         )
+        self._launched = True
+
+    def _connect(self) -> Any:
+        """Wait out an outage here. DBOS would pause for up to 90 s, and never let the process exit."""
+        while not self._closed.is_set():
+            try:
+                return self._place.connect_to_postgres()
+            except psycopg.OperationalError:
+                if not self._launched:
+                    raise
+                self._closed.wait(1)
+        raise _Leave
 
     def submit(self, job: Job) -> None:
         with self._admitting:
@@ -133,7 +150,8 @@ class Workflows:
                 attributes = row.attributes or {}
                 beat = row.workflow_id, row.executor_id, attributes.get("heartbeat")
                 self._heard[beat] = heard.get(beat, now)
-                if now - self._heard[beat] > _SILENCE_SECONDS or attributes.get("left_by") == row.executor_id:
+                silence = now - self._heard[beat]
+                if silence > self._takeover_seconds or attributes.get("left_by") == row.executor_id:
                     dead.add(row.executor_id)
         if dead:
             # A server that was only slow loses its claim here, and DBOS refuses its later writes.
@@ -146,6 +164,7 @@ class Workflows:
             self._client.delete_workflows([row.workflow_id for row in expired])
 
     def close(self) -> None:
+        self._closed.set()
         _destroy()
         try:
             for row in self._list(status="PENDING", executor_id=self._executor_id):
@@ -168,13 +187,15 @@ class Workflows:
                     return step.result
         except Exception as error:
             log.error("research job %s was stopped by %s", job.id, type(error).__name__)
+            if isinstance(error, SQLAlchemyError):  # a full disk, say: `tend` will requeue the job
+                raise _Leave from None
             raise
         finally:
             self._running.discard(job.id)
 
     def _step(self, job: Job, records: list[Json]) -> Any:
         if (step := self._advance(job, records)) is None:
-            raise _Stopping
+            raise _Leave
         return msgspec.to_builtins(step)
 
     def _list(self, *, load_output: bool = False, **filters: Any) -> list[WorkflowStatus]:
