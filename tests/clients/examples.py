@@ -1,7 +1,7 @@
 """Finding the runnable examples in Markdown.
 
-Runnable are `python` and `js` blocks, `json` blocks that hold "mcpServers", and those commands of a shell block
-that use Lagotto rather than install or start it. A Python block with no import continues the one before it.
+Runnable are `python` and `js` blocks, `json` blocks that hold "mcpServers", and those commands of a shell
+block that use Lagotto rather than install or start it. A Python block with no import continues the last one.
 `<!-- not run: why -->` above a block leaves it out.
 """
 
@@ -14,11 +14,11 @@ from markdown_it import MarkdownIt
 
 _LAUNCHER = r"(?:uv run |uvx --from \S+ |\.venv/bin/)?lagotto\b"
 _SETTINGS = r"(?:[A-Z_]+=\S*\s+)*"
-_USES_LAGOTTO = re.compile(
-    rf"{_SETTINGS}(?:curl |tvly |{_LAUNCHER} (?:search|extract|crawl|map|research|keys|doctor|--help|--version))"
-)
+_VERBS = "search|extract|crawl|map|research|keys|doctor|--help|--version"
+_USES_LAGOTTO = re.compile(rf"{_SETTINGS}(?:curl |tvly |{_LAUNCHER} (?:{_VERBS}))")
 _PLACEHOLDER = re.compile(r"<(?!key>|repository-url>)[a-z][\w -]*>")
 _URL = re.compile(r"https?://[\w.:-]*\w")
+_NO_SCHEME = re.compile(r"(?<![/\w.@])(?=(?:localhost|127\.0\.0\.1):\d)")
 _KINDS = {"py": "python", "javascript": "js", "bash": "sh", "shell": "sh", "console": "sh"}
 
 
@@ -66,7 +66,8 @@ def pointed_at(code, server, searxng, site):
         return address
 
     assert not re.search("search_sources", code, re.IGNORECASE), "this could reach real engines: mark it"
-    return re.sub(_LAUNCHER, "lagotto", _URL.sub(stand_in, code)).replace("<key>", "a-key")
+    code = _URL.sub(stand_in, _NO_SCHEME.sub("http://", code))
+    return re.sub(_LAUNCHER, "lagotto", code).replace("<key>", "a-key")
 
 
 def _in_shell(code):

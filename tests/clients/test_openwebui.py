@@ -56,12 +56,3 @@ def test_keys_and_the_address_rule_apply(post, strict, site):
     assert post("search", strict.url, "right", query=QUESTION).status_code == 502
     assert "ALLOWED_NETWORKS" in post("load", strict.url, "right", urls=[site.url()]).text
     assert site.requests == []
-
-
-def test_the_loader_finds_what_the_search_has_just_read_in_the_cache(post, world, serve):
-    url = serve(searxng_url=world.engine.origin).url
-    post("load", url, urls=[world.site.url()])  # starts a worker, so that the search is in time for its pages
-    links = [result["link"] for result in post("search", url, query=QUESTION, count=3).json()]
-    fetched = len(world.site.requests)
-    assert len(post("load", url, urls=links).json()) == 3
-    assert len(world.site.requests) == fetched

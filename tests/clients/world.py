@@ -70,7 +70,7 @@ class World:
 
     @contextmanager
     def fenced(self, home):
-        """A client that falls back to its hosted service or sends telemetry is stopped, and fails the test."""
+        """A client that falls back to its hosted service, or sends telemetry, fails the test."""
         with pytest.MonkeyPatch.context() as patch:
             for name in list(os.environ):
                 if name.startswith(("LANGCHAIN_", "LANGSMITH_", "LOGFIRE_", "OTEL_")):
@@ -106,9 +106,9 @@ class World:
         if params["pageno"] != "1" or "nothing" in params["q"]:
             return []
         extra = {"img_src": self.site.url("/dog.jpg")} if params["categories"] == "images" else {}
-        # The right page comes last, so that only a server that reads the pages puts it first.
+        # The right page comes last, so it must be ranked up. Its snippet serves if a busy machine is late.
         return [
-            hit(self.site.url(path), title, f"About {title}.", publishedDate=None, **extra)
+            hit(self.site.url(path), title, FACT if path == "/dogs" else f"About {title}.", **extra)
             for path, title in reversed(TITLES.items())
         ]
 

@@ -1,4 +1,4 @@
-"""While FENCE_LOG is set, Python reaches only this machine's 127.0.0.1. Other attempts are refused and noted."""
+"""While FENCE_LOG is set, Python reaches only 127.0.0.1. Other attempts are refused and noted."""
 
 import os
 import sys
