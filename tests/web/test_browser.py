@@ -1,6 +1,7 @@
 """A real Chromium, against sites on loopback. 127.0.0.2 stands for an address that the policy refuses."""
 
 import asyncio
+import gc
 import os
 import socket
 from contextlib import suppress
@@ -191,6 +192,9 @@ async def test_the_browser_comes_back_after_a_crash_and_leaves_when_idle(site):
     need_browser()
     (browser, _), others = new_browser(idle_seconds=1), descendants()
     url = app(site, f"show('{TEXT}' + await (await fetch('/data')).text())")
+    loop = asyncio.get_running_loop()
+    handler = loop.get_exception_handler()
+    loop.set_exception_handler(lambda *_: None)  # Playwright logs the death of its driver
     try:
         for victim in ("chrom", "node"):
 
@@ -210,6 +214,8 @@ async def test_the_browser_comes_back_after_a_crash_and_leaves_when_idle(site):
         await until_gone(ours)
     finally:
         await browser.aclose()
+        gc.collect()
+        loop.set_exception_handler(handler)
 
 
 async def test_closing_during_the_launch_leaves_no_process(site):

@@ -109,8 +109,7 @@ class Browser:
         except (PageError, TimeoutError):
             raise
         except Exception:  # Playwright has no class of error for the death of its own driver
-            if opening.exception():
-                self._retire_broken(running)
+            await self._close_context(opening, running)  # which tells a dead browser from a dead page
             raise _Crashed("the browser crashed while the page's scripts ran") from None
         finally:
             self._in_background(self._close_context(opening, running))
@@ -120,7 +119,8 @@ class Browser:
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await (await opening).close()
         except Exception:
-            self._retire_broken(of)
+            if self._current() is of:  # and not one that has replaced it meanwhile
+                self._retire()
 
     async def _running(self) -> _Running:
         if self._launch and self._launch.done():
@@ -154,10 +154,6 @@ class Browser:
 
     def _retire_if_idle(self) -> None:
         if not self._turns.active:
-            self._retire()
-
-    def _retire_broken(self, running: _Running) -> None:
-        if self._current() is running:  # and not one that has replaced it meanwhile
             self._retire()
 
     def _retire(self) -> None:

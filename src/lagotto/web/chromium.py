@@ -76,6 +76,8 @@ async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "
 
     home = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lagotto-", ignore_cleanup_errors=True))
     playwright = await cleanup.enter_async_context(async_playwright())
+    environment: dict[str, str | float | bool] = {"HOME": home}
+    environment |= {name: os.environ[name] for name in _INHERITED if name in os.environ}
 
     async def start(*, sandbox: bool) -> "Browser":
         return await playwright.chromium.launch(
@@ -83,7 +85,7 @@ async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "
             args=_SWITCHES,
             ignore_default_args=["--disable-popup-blocking"],
             chromium_sandbox=sandbox,
-            env={"HOME": home, **{name: os.environ[name] for name in _INHERITED if name in os.environ}},
+            env=environment,
             timeout=_LAUNCH_MILLISECONDS,
         )
 

@@ -8,7 +8,6 @@ from lagotto import urls
 from lagotto.errors import BadUrl, PageError, Refused
 from lagotto.operations.crawl.harvest import Harvest, OnPage
 from lagotto.operations.crawl.scope import Filters, Scope
-from lagotto.operations.crawl.steering import Steering
 from lagotto.operations.crawl.traversal import Traversal
 from lagotto.operations.crawl.visitor import Seen, Visitor
 from lagotto.operations.pages import Pages
@@ -51,9 +50,8 @@ class Crawler:
     ) -> Harvest[T]:
         settings, deadline = self._settings, deadline_for(request.timeout)
         filters = Filters(request, settings.blocked_domains)
-        steering = Steering.of(request, self._ranker, deadline)
         at_once = 3 * settings.fetch_per_host  # the host's places stay busy while other pages are being read
-        visitor = Visitor(request, self._pages, self._robots, steering, deadline, at_once)
+        visitor = Visitor(request, self._pages, self._robots, self._ranker, deadline, at_once)
         start = await _start(visitor, request.url)
 
         limit = min(request.limit, settings.crawl_max_limit)
@@ -61,7 +59,7 @@ class Crawler:
         if limit < request.limit:
             harvest.warn(f"`limit` was capped at {limit}, this server's CRAWL_MAX_LIMIT")
         await Traversal(request, start, Scope(start.document.url, filters), visitor, harvest).run()
-        harvest.warn(*steering.warnings if steering else ())
+        harvest.warn(*visitor.steering.warnings if visitor.steering else ())
         harvest.close()
         return harvest
 

@@ -11,6 +11,10 @@ from typing import NamedTuple
 
 from lagotto.operations.crawl.scope import Target
 
+_PROMISING = 0.2
+_MAX_SPARES = 20
+_RANK = attrgetter("rank")
+
 
 class Place(IntEnum):
     """Where a link was found."""
@@ -29,7 +33,9 @@ class Lead(NamedTuple):
 
     def rank(self, depth: int, *, again: bool = False) -> tuple[float, ...]:
         target = self.target
-        return target.external, again, target.hub, -self.score, target.distance, depth, self.place
+        # Where no link is promising, the way to the topic most likely leads through pages near the start.
+        promise = self.score if self.score >= _PROMISING else 0
+        return target.external, again, target.hub, -promise, target.distance, depth, self.place, -self.score
 
 
 @dataclass(eq=False, slots=True)
@@ -39,10 +45,6 @@ class Visit:
     rank: tuple[float, ...]
     spares: deque[Lead] | None  # links of the same page that `max_breadth` left out
     again: bool  # the page was visited before, but a shorter way to it lets its links reach further
-
-
-_RANK = attrgetter("rank")
-_MAX_SPARES = 20
 
 
 class Frontier:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 from lagotto import urls
-from lagotto.errors import FetchFailed, PageError
+from lagotto.errors import FetchFailed, OutOfTime, PageError
 from lagotto.operations.crawl.scope import Target
 from lagotto.schema.base import FailedResult
 from lagotto.types import Deadline, Document
@@ -57,7 +57,8 @@ class Harvest(Generic[T]):
 
     def fail(self, target: Target, error: PageError) -> None:
         self.misses += 1
-        self._rebuffs += isinstance(error, FetchFailed) and error.http_status == 429 and not target.external
+        if isinstance(error, FetchFailed) and not target.external:
+            self._rebuffs += isinstance(error, OutOfTime) or error.http_status == 429
         self.failures.append({"url": urls.without_credentials(target.url), "error": str(error)})
 
     def warn(self, *warnings: str) -> None:

@@ -9,6 +9,7 @@ from lagotto.operations.crawl.frontier import Visit
 from lagotto.operations.crawl.steering import Steering
 from lagotto.operations.pages import Freshness, Page, PageOptions, Pages
 from lagotto.operations.replies import join_passages
+from lagotto.ranking import Ranker
 from lagotto.schema.crawl import CrawlRequest, MapRequest
 from lagotto.types import Deadline, Document, ReadOptions
 from lagotto.web.robots import Robots
@@ -26,20 +27,20 @@ class Visitor:
         request: MapRequest,
         pages: Pages,
         robots: Robots,
-        steering: Steering | None,
+        ranker: Ranker,
         deadline: Deadline,
         at_once: int,
     ) -> None:
         self._request = request
         self._pages = pages
         self._robots = robots
+        self._ranker = ranker
+        steered = bool(request.instructions or request.categories)
         self._freshness = Freshness.of(request)
-        self._read = ReadOptions(
-            content=bool(steering), format="text", links=True, link_context=bool(steering)
-        )
+        self._read = ReadOptions(content=steered, format="text", links=True, link_context=steered)
         if isinstance(request, CrawlRequest):
             self._read = replace(self._read, content=True, depth=request.extract_depth, format=request.format)
-        self.steering = steering
+        self.steering: Steering | None = None  # known once the start page is
         self.deadline = deadline
         self.at_once = at_once
 
@@ -47,6 +48,7 @@ class Visitor:
         page = await self._get(url, self._read, self.deadline, render=True)
         if await self._admit(page.document.url, self.deadline):
             self.at_once = 2  # with a Crawl-delay, more would only book turns that others could use
+        self.steering = Steering.of(self._request, page.document, self._ranker, self.deadline)
         return await self._judge(page)
 
     async def visit(self, visit: Visit) -> Seen | PageError:
@@ -90,6 +92,6 @@ class Visitor:
         if self.steering and not await self.steering.wants(document):
             return Seen(document, page.warnings, on_topic=False)
         if self.steering and isinstance(request, CrawlRequest) and request.instructions:
-            passages = await self.steering.passages(document, request.chunks_per_source)
+            passages = await self.steering.passages(document, request.instructions, request.chunks_per_source)
             document = replace(document, content=join_passages(passages))
         return Seen(document, page.warnings)

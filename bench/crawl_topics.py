@@ -1,0 +1,86 @@
+"""How well `instructions` picks pages of the Python 3.11 documentation (Debian's python3.11-doc).
+
+    python -m bench.crawl_topics [--held-out] [--words] [--verbose]
+
+The topics are model-labelled: a page is on topic if its path matches the topic's regex. Each crawl starts at
+the home page with `limit` 20 and `max_depth` 3. The held-out topics played no part in tuning.
+"""
+
+import argparse
+import re
+from statistics import mean
+
+from tests.support.server import Server
+from tests.support.site import PYTHON_DOCS, Site
+
+LIMIT = 20
+TUNED = {
+    "only asyncio pages": r"library/asyncio",
+    "Find all pages about parsing and writing XML": r"library/(xml|pyexpat|markup)",
+    "sending and parsing email": r"library/(email|smtp|imaplib|poplib|mailbox)",
+    "graphical user interfaces with Tkinter": r"library/(tk|dialog|idle|turtle)|faq/gui",
+    "data compression and archives": r"library/(archiving|zlib|gzip|bz2|lzma|zip|tarfile|shutil)",
+    "release notes: what is new in each version": r"whatsnew/",
+    "logging": r"logging|syslog",
+    "unit testing and mocking": r"library/(unittest|doctest|test|development)",
+    "HTTP clients and servers": r"library/(http|urllib|wsgiref|cgi|xmlrpc|internet|socketserver)|urllib2",
+    "threads, processes and parallel execution": (
+        r"library/(_?thread|multiproc|concurren|subprocess|queue|sched|contextvars|asyncio-(subprocess|sync))"
+    ),
+}
+HELD_OUT = {
+    "working with dates, times and time zones": r"/(datetime|time|calendar|zoneinfo)\.",
+    "I want the pages on debugging and profiling": (
+        r"library/(debug|bdb|pdb|faulthandler|profile|timeit|trace|devmode|audit_events|cgitb)|instrumentation"
+    ),
+    "cryptography, hashing and TLS": r"library/(crypt|hashlib|hmac|secrets|ssl)",
+    "packaging, distributing and installing modules": (
+        r"^(distutils|distributing|install)|venv"
+        r"|library/(distribution|distutils|ensurepip|zipapp|importlib.meta)"
+    ),
+    "writing extension modules in C": r"^(extending|c-api)/|faq/extending|howto/(clinic|cporting|isolating)",
+    "mathematics, numbers and statistics": (
+        r"library/(numeric|numbers|c?math|decimal|fractions|random|statistics)|floatingpoint"
+        r"|c-api/(number|float|complex|long)"
+    ),
+    "the import system": r"import|library/(modules|pkgutil|modulefinder|runpy|imp\.|sys_path_init)|tutorial/mod",
+    "using Python on Windows": r"windows|library/(winreg|winsound|msvcrt|msilib)",
+    "reading and writing audio and sound files": (
+        r"library/(wave|aifc|sunau|audioop|sndhdr|ossaudiodev|winsound|chunk|mm\.)"
+    ),
+    "files and directories": (
+        r"library/(filesys|pathlib|os\.|fileinput|stat\.|filecmp|tempfile|glob|fnmatch|linecache|shutil|io\.)"
+        r"|c-api/file|inputoutput"
+    ),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--words", action="store_true", help="with RERANK=off")
+    parser.add_argument("--verbose", action="store_true")
+    options = parser.parse_args()
+    everything = [str(file.relative_to(PYTHON_DOCS)) for file in PYTHON_DOCS.rglob("*.html")]
+    precisions, recalls = [], []
+    with Site(folder=PYTHON_DOCS) as site, Server(rerank="off" if options.words else "auto") as server:
+        for topic, pattern in (HELD_OUT if options.held_out else TUNED).items():
+            response = server.ask(
+                "/map", url=site.url(), instructions=topic, limit=LIMIT, max_depth=3, allow_external=False
+            )
+            found = [url.removeprefix(site.url()) for url in response["results"]]
+            wrong = [path for path in found if not re.search(pattern, path)]
+            there = [path for path in everything if re.search(pattern, path)]
+            right, seconds = len(found) - len(wrong), response["response_time"]
+            precisions.append(right / len(found) if found else 0)
+            recalls.append(right / min(LIMIT, len(there)))
+            print(f"{right:2} of {len(found):2} ({len(there):2} exist) {seconds:5.1f} s  {topic}")
+            if options.verbose:
+                print("    wrong:", *wrong, "\n    missed:", *sorted(set(there) - set(found))[:12])
+    print(
+        f"on topic: {mean(precisions):.0%}; found, of those that the limit has room for: {mean(recalls):.0%}"
+    )
+
+
+if __name__ == "__main__":
+    main()
