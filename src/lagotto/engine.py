@@ -24,6 +24,7 @@ class Engine:
         self.settings = settings
         self.stores = stores
         self.web = web
+        self.readers = readers
         self.chain = Chain(settings, stores.pacer)
         self.ranker = Ranker(settings)
         self.llm = llm.connect(settings)

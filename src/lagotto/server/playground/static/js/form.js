@@ -15,6 +15,8 @@ export class Form {
     const main = controls.find(({ field }) => field.required);
     const shown = common.map((wanted) => controls.find(({ field }) => field.name === wanted));
     const folded = controls.filter((control) => control !== main && !shown.includes(control));
+    folded.sort((a, b) => a.node.matches(".toggle") - b.node.matches(".toggle"));
+    for (const { field, node } of shown) if (node.type === "text") node.placeholder = promptOf(field);
     const tally = el("span.tally");
     const more = el("details.more", el("summary", "More options", tally), el("div.options", folded.map(option)));
 
@@ -23,7 +25,7 @@ export class Form {
     this.#submit = el("button.run", labelOf(name));
     this.#cancel = el("button.cancel", { type: "button", hidden: true, onclick: oncancel }, "Cancel");
     this.subject = main.node;
-    this.subject.placeholder = main.field.description.replace(/\.$/, "");
+    this.subject.placeholder = promptOf(main.field);
     this.node = el(
       "form.request",
       { autocomplete: "off" },
@@ -73,6 +75,8 @@ export function labelOf(name) {
   const words = name.replaceAll("_", " ").replace(/\burl/, "URL");
   return words[0].toUpperCase() + words.slice(1);
 }
+
+const promptOf = ({ description }) => description.replace(/\.$/, "");
 
 function option({ field, node }) {
   const hint = el("small", withCode(field.description));

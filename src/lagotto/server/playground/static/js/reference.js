@@ -39,10 +39,11 @@ function example(spec, { name, examples: [text] }, subject, needsKey) {
 
 function responseView(spec, status, { description, content }) {
   const shapes = spec.shapes(content["application/json"].schema);
+  const isList = shapes.some((shape) => shape.items);
   return [
     el("h3", `Response ${status}`),
-    el("p.note", withCode(description), " As ", Object.keys(content).join(" or "), "."),
-    shapes.map((shape) => fieldList(spec, spec.fields(shape), "response")),
+    el("p.note", withCode(description), " As ", Object.keys(content).join(" or "), isList ? ", a list of these." : "."),
+    shapes.map((shape) => fieldList(spec, spec.fields(shape.items ?? shape), "response")),
   ];
 }
 
