@@ -43,7 +43,7 @@ HELD_OUT = {
         r"library/(numeric|numbers|c?math|decimal|fractions|random|statistics)|floatingpoint"
         r"|c-api/(number|float|complex|long)"
     ),
-    "the import system": r"import|library/(modules|pkgutil|modulefinder|runpy|imp\.|sys_path_init)|tutorial/mod",
+    "the import system": r"import|/(modules|pkgutil|modulefinder|runpy|imp\.|sys_path_init)",
     "using Python on Windows": r"windows|library/(winreg|winsound|msvcrt|msilib)",
     "reading and writing audio and sound files": (
         r"library/(wave|aifc|sunau|audioop|sndhdr|ossaudiodev|winsound|chunk|mm\.)"

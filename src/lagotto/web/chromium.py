@@ -75,7 +75,10 @@ async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "
     from playwright.async_api import Error, async_playwright
 
     home = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lagotto-", ignore_cleanup_errors=True))
-    playwright = await cleanup.enter_async_context(async_playwright())
+    try:
+        playwright = await cleanup.enter_async_context(async_playwright())
+    except Exception:
+        raise cannot_render("Playwright does not start: reinstall `lagotto[browser]`") from None
     environment: dict[str, str | float | bool] = {"HOME": home}
     environment |= {name: os.environ[name] for name in _INHERITED if name in os.environ}
 

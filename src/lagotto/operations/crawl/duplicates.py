@@ -19,8 +19,10 @@ class Duplicates:
         return _met(self._copies, urls.identity(document.url), document.fingerprint)
 
     def is_variant(self, document: Document) -> bool:
-        """Whether a canonical link ties this page to one that came before."""
-        return _met(self._names, urls.identity(document.url), self._canonical(document))
+        """Whether a canonical link, or the same text under another query, ties it to an earlier page."""
+        name = urls.identity(document.url)
+        text = document.content and f"{name.partition('?')[0]} {hash((document.title, document.content))}"
+        return _met(self._names, name, self._canonical(document), text)
 
     def _canonical(self, document: Document) -> str:
         """The canonical link's identity, unless it is one of the usual mistakes, which would lose pages."""

@@ -54,6 +54,7 @@ class Lookahead(Generic[T]):
     def close(self) -> None:
         self._at_once = 0
         abandon(self._tasks.values())
+        self._tasks.clear()
 
     def _start(self, visit: Visit) -> asyncio.Task[T]:
         task = self._tasks[visit] = asyncio.create_task(self._work(visit))
