@@ -3,8 +3,8 @@
     python bench/ranking.py --questions DIR    # DIR holds queries.jsonl.gz and documents.jsonl.gz
     python bench/ranking.py --technical        # needs Debian's python3.11-doc
 
-A query has `id`, `set`, `query`, `candidates` (in the engine's order), `relevant` and `answers`; a document has
-`id`, `lang`, `title` and `text`. Run `lagotto models` first. The weights in the ranker were chosen on the
+A query has `id`, `set`, `query`, `candidates` (in the engine's order), `relevant` and `answers`; a document
+has `id`, `lang`, `title` and `text`. Run `lagotto models` first. The ranker's weights were chosen on the
 queries that `--part tuning` selects, so `--part held-out` is the fair figure.
 """
 
@@ -71,6 +71,13 @@ def labelled_questions(folder: Path, part: str) -> list[Question]:
         for query in records("queries")
         if part in ("all", "tuning" if zlib.crc32(query["id"].encode()) % 3 else "held-out")
     ]
+
+
+def read_library() -> dict[str, Document]:
+    return {
+        path.stem: read(path.read_bytes(), "text/html", f"https://docs.test/{path.name}", ReadOptions())
+        for path in sorted(LIBRARY.glob("*.html"))
+    }
 
 
 def technical_questions(library: dict[str, Document]) -> list[Question]:
@@ -165,12 +172,7 @@ async def main() -> None:
                 ranker, labelled_questions(options.questions, options.part), options.effort
             )
         if options.technical:
-            library = {
-                path.stem: read(
-                    path.read_bytes(), "text/html", f"https://docs.test/{path.name}", ReadOptions()
-                )
-                for path in sorted(LIBRARY.glob("*.html"))
-            }
+            library = read_library()
             await measure_questions(ranker, technical_questions(library), options.effort)
             await measure_topics(ranker, library)
     finally:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from lagotto.ranking.words import prose, word_set
+from lagotto.ranking.words import CJK, prose, word_set
 
 _SAMPLE = 600  # characters, from each of three places
+_LEAST = {"Latin": 50, "Cyrillic": 250}  # characters; with fewer, related languages are often confused
+_CJK = re.compile(f"[{CJK}]+")
 # Two letters, as one Greek letter is usually a symbol; or one character of a script without an alphabet.
-_NOT_LATIN = re.compile(r"[\u0370-\u1dff]{2}|[\u3040-\ud7af]")
+_NOT_LATIN = re.compile(rf"[\u0370-\u1dff]{{2,}}|[{CJK}]+")
 _ENGLISH_ONLY = word_set("the and of that with this for from are which be it you not or by have")
 
 # ISO 639-3 to ISO 639-1, for every language that the detector knows.
@@ -27,8 +29,10 @@ def detect_language(text: str) -> str | None:
 
     step = max(_SAMPLE, len(text) // 3)
     sample = prose(" ".join(text[at : at + _SAMPLE] for at in range(0, len(text), step)))
+    if _share(_CJK, sample) > 0.15:  # a few English names would outnumber the characters
+        sample = "".join(_CJK.findall(sample))
     match = detect(sample)
-    if match.confidence < 0.5 or (match.script == "Latin" and len(sample) < 30):
+    if match.confidence < 0.8 or len(sample) < _LEAST.get(match.script or "", 0):
         return None
     return _CODES.get(match.language or "")
 
@@ -38,11 +42,17 @@ def is_english(query: str, texts: Sequence[str], declared: Sequence[str | None] 
     if _NOT_LATIN.search(query[:400]):
         return False
     sample = prose(" ".join(text[:_SAMPLE] for text in texts))
+    if _share(_NOT_LATIN, sample) > 0.15:
+        return False
     words = sample.lower().split()
     if sum(word in _ENGLISH_ONLY for word in words) > 0.05 * len(words):
         return True
-    # Code and lists of names pass for all sorts of languages, so a page's own word counts too.
-    languages = [language[:2].lower() for language in declared if language]
-    if languages and set(languages) == {"en"} and query.isascii():
+    # Code passes for all sorts of languages. What its pages declare counts then; else it is too often wrong.
+    is_code = sum(word.strip(".,").isalpha() for word in words) < 0.6 * len(words) and sample.isascii()
+    if is_code and all(language.startswith("en") for language in declared if language):
         return True
     return detect_language(sample) in ("en", None)
+
+
+def _share(script: re.Pattern[str], text: str) -> float:
+    return 0 if text.isascii() else sum(map(len, script.findall(text))) / len(text)

@@ -5,9 +5,10 @@ import logging
 import math
 import os
 import time
+from collections import Counter
 from pathlib import Path
 
-from lagotto.concurrency import Turns, abandon, current_call
+from lagotto.concurrency import Call, Turns, abandon, current_call
 from lagotto.metrics import QUEUE_DEPTH
 from lagotto.ranking.models import MODELS, Model
 from lagotto.ranking.worker import NoModel, Worker, spawn, stop
@@ -15,7 +16,7 @@ from lagotto.ranking.worker import NoModel, Worker, spawn, stop
 log = logging.getLogger("lagotto.ranking")
 
 _RETRY_SECONDS = 60  # after a model failed to install or load
-_CALLERS_FOR_A_THREAD = 8  # who may wait: about a second of work
+_CALLERS_FOR_A_THREAD = 8  # about a second of work
 
 
 class Neural:
@@ -24,6 +25,7 @@ class Neural:
         self._trust = {"SSL_CERT_FILE": os.fspath(ca_file)} if ca_file else {}
         self._worker = Worker(threads)
         self._turns = Turns(threads)
+        self._callers: Counter[Call] = Counter()
         self._folders: dict[Model, Path] = {}
         self._loading: dict[Model, asyncio.Task[None]] = {}
         self._percent: dict[Model, int] = {}  # of downloads under way
@@ -31,8 +33,8 @@ class Neural:
 
     @property
     def overloaded(self) -> bool:
-        waiting = self._turns.waiting
-        return len(waiting) >= _CALLERS_FOR_A_THREAD * self._turns.size and current_call.get() not in waiting
+        is_new = current_call.get() not in self._callers
+        return is_new and len(self._callers) >= _CALLERS_FOR_A_THREAD * self._turns.size
 
     def state(self, model: Model) -> str:
         if self._is_loaded(model):
@@ -62,6 +64,21 @@ class Neural:
 
     async def compare(self, model: Model, query: str, texts: list[str]) -> list[float]:
         """Waits for a model that is on disk, but not for a download. Raises NoModel."""
+        caller = Counter([current_call.get()])
+        self._callers += caller
+        try:
+            await self._await_loaded(model)
+            return await self._share_out(model, query, texts)
+        finally:
+            self._callers -= caller
+
+    async def aclose(self) -> None:
+        loading = list(self._loading.values())
+        abandon(loading)
+        await asyncio.gather(*loading, return_exceptions=True)
+        await self._worker.aclose()
+
+    async def _await_loaded(self, model: Model) -> None:
         self.prepare(model)
         if model in self._percent:
             raise NoModel(f"the model {model.name} is still downloading ({self._percent[model]}%)")
@@ -69,6 +86,8 @@ class Neural:
             await asyncio.wait([self._loading[model]])
         if model in self._failures:
             raise NoModel(self._failures[model][0])
+
+    async def _share_out(self, model: Model, query: str, texts: list[str]) -> list[float]:
         size = min(model.batch, math.ceil(len(texts) / self._turns.size)) or 1
         batches = [texts[at : at + size] for at in range(0, len(texts), size)]
         jobs = [asyncio.create_task(self._run(model, query, batch)) for batch in batches]
@@ -76,12 +95,6 @@ class Neural:
             return [score for job in jobs for score in await job]
         finally:
             abandon(jobs)
-
-    async def aclose(self) -> None:
-        loading = list(self._loading.values())
-        abandon(loading)
-        await asyncio.gather(*loading, return_exceptions=True)
-        await self._worker.aclose()
 
     async def _run(self, model: Model, query: str, texts: list[str]) -> list[float]:
         with QUEUE_DEPTH.labels("rank").track_inprogress():

@@ -18,7 +18,7 @@ class Span(Struct, frozen=True, gc=False):
 
     first: int
     last: int
-    heading: str = ""  # of the section that they stand in, unless they begin with it
+    heading: str = ""  # of the section that they begin in
 
 
 class Page:
@@ -31,29 +31,21 @@ class Page:
 
     def spans(self) -> Iterator[Span]:
         """Read the page into the spans that are scored. They end with a block or a section where they can."""
-        first, block, heading, section = 0, 0, "", ""
+        first, block = 0, 0  # where this span and its latest block begin
+        headings: list[str] = []  # of each piece's section
         for at, piece in enumerate(pieces(self.text, longest=2 * self._size)):
             self.pieces.append(piece)
-            if at > first and self.pieces[at - 1].kind != "heading":
-                if piece.opens:
-                    block = at
-                if piece.kind == "heading" and self._length(first, at - 1) > self._size // 5:
-                    yield Span(first, at - 1, heading)
-                    first = at
-            while at > first and self._length(first, at) > self._size:
-                if block > first and self._length(first, block - 1) > self._size // 3:
-                    end = block
-                elif at == first + 1 and self.pieces[first].kind == "heading" and piece.kind != "heading":
-                    break  # a heading alone is no passage
-                else:
-                    end = at
-                yield Span(first, end - 1, heading)
-                first, heading = end, section
             if piece.kind == "heading":
-                section = self.text[piece.start : piece.end].lstrip("# ")[:100]
-                heading = "" if at == first else heading
+                headings.append(self.text[piece.start : piece.end].lstrip("# ")[:100])
+            else:
+                headings.append(headings[-1] if at else "")
+            if at and piece.opens and not self._introduces(at - 1):
+                block = at
+            while end := self._end(first, block, at):
+                yield Span(first, end - 1, headings[first])
+                first = end
         if self.pieces:
-            yield Span(first, len(self.pieces) - 1, heading)
+            yield Span(first, len(self.pieces) - 1, headings[first])
 
     def show(self, first: int, last: int) -> str:
         opening, ending = self.pieces[first], self.pieces[last]
@@ -74,6 +66,26 @@ class Page:
             if len(shown) >= count:
                 break
         return shown
+
+    def _end(self, first: int, block: int, at: int) -> int | None:
+        """The piece before which the span from `first` ends, if it cannot take in the piece `at`."""
+        if at == first:
+            return None
+        piece = self.pieces[at]
+        if piece.kind == "heading" and block == at and self._length(first, at - 1) > self._size // 5:
+            return at
+        if self._length(first, at) <= self._size:
+            return None
+        if block > first and self._length(first, block - 1) > self._size // 3:
+            return block
+        is_brief = piece.start - self.pieces[first].start < self._size // 3
+        return None if is_brief and piece.kind != "heading" and self._introduces(at - 1) else at
+
+    def _introduces(self, at: int) -> bool:
+        """Whether a piece means little without the next: a heading, a lead-in or a signature."""
+        piece = self.pieces[at]
+        ends = self.text[piece.start] + self.text[piece.end - 1]
+        return piece.kind == "heading" or (piece.kind == "sentence" and (ends[1] in ":：" or ends == "``"))
 
     def _fill(self, first: int, last: int, taken: set[int]) -> tuple[int, int]:
         def fits(new: int, size: float = SIZE) -> bool:

@@ -14,6 +14,8 @@ _VISIBLE = re.compile(r"\S")
 _HEADING = re.compile(r"#{1,6} ")
 _FENCE = re.compile(r"(?:(?:[-*+>]|\d{1,3}\.) {1,3}){0,4}(`{3,20}|~{3,20})[^`\n]{0,80}(?=\n)")
 _TABLE_HEAD = re.compile(r"\|.{0,2000}\n[ \t]{0,20}\|[ :]{0,20}-[-:| \r]{0,2000}(?=\n)")
+_ROW = re.compile(r"[ \t\r]*+\n[ \t]*+\|")
+_LINE_END = re.compile(r"[^\S\n]*+(?:\n|\Z)")
 _STOP = re.compile(
     r"""[.!?…।؟۔።]["'”’»)\]*_]{0,4}(?:\[\d{1,3}\]){0,5}\s|[。！？]{1,4}[」』”）)]{0,2}|\n"""
     r"| (?<=[\u0e00-\u0eff] )(?=[\u0e00-\u0eff])"  # Thai and Lao end a sentence with a space
@@ -102,10 +104,6 @@ def _rows(text: str, head: re.Match[str], longest: int) -> Iterator[Piece]:
             yield Piece(rest.start(), at, "row", False, header)
     if start == head.start():
         yield Piece(start, _trimmed(text, start, at), "row", opens=True)
-
-
-_ROW = re.compile(r"[ \t\r]*+\n[ \t]*+\|")
-_LINE_END = re.compile(r"[^\S\n]*+(?:\n|\Z)")
 
 
 def _line_end(text: str, start: int, longest: int) -> int:

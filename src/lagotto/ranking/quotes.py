@@ -9,7 +9,7 @@ from lagotto.ranking.pieces import pieces
 from lagotto.ranking.slices import Steps
 
 _PASSAGES, _CHARACTERS = 30, 3000  # the most that is read
-_LEAST_SUPPORT = 0.1
+_LEAST_SUPPORT = 0.25
 _TRUST_IN_ORDER = 4  # the passages were ranked with their titles, which are not seen here
 
 

@@ -41,10 +41,10 @@ class Match(Struct, gc=False):
 
     @property
     def probability(self) -> float:
-        # Fitted to the topics of bench/technical_queries.json, then eased so that fewer pages are missed.
+        # Fitted to the topics of bench/technical_queries.json.
         odds = by_words = 8 * self.share - 3
         if self.likeness is not None:
-            odds = 21 * self.likeness + 1.5 * self.share - 7.5
+            odds = 21 * self.likeness + 1.5 * self.share - 8
         if self.foreign:
             odds = max(odds, by_words)
         return 1 / (1 + math.exp(-(min(odds, 0) - 3 if self.shunned else odds)))

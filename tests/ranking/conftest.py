@@ -1,0 +1,56 @@
+import pytest
+
+from lagotto.ranking import Ranker
+from lagotto.ranking.models import MODELS
+from lagotto.settings import Settings
+from tests.ranking.hub import Hub
+from tests.support.needs import need
+
+
+@pytest.fixture
+async def lexical():
+    ranker = Ranker(Settings(rerank="off"))
+    yield ranker
+    await ranker.aclose()
+
+
+@pytest.fixture(scope="module")
+async def neural():
+    need(all(model.is_installed(None) or model.checkpoint() for model in MODELS), "run `lagotto models`")
+    ranker = Ranker(Settings())
+    yield ranker
+    await ranker.aclose()
+
+
+@pytest.fixture(params=["lexical", "neural"])
+def ranker(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+async def new_ranker():
+    made = []
+
+    def make(**settings):
+        made.append(Ranker(Settings(**settings)))
+        return made[-1]
+
+    yield make
+    for ranker in made:
+        await ranker.aclose()
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A loopback hub and an empty cache, for this process and those that it starts."""
+    from huggingface_hub import constants
+
+    with Hub() as hub:
+        for name, value in {"HF_HUB_CACHE": tmp_path / "hub", "HF_ASSETS_CACHE": tmp_path / "assets"}.items():
+            monkeypatch.setenv(name, str(value))
+            monkeypatch.setattr(constants, name, str(value))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setenv("HF_HUB_OFFLINE", "0")
+        monkeypatch.setenv("HF_HOME", str(tmp_path))
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        yield hub
