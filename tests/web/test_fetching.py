@@ -1,6 +1,7 @@
 import gzip
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from email.utils import formatdate
 
 import httpx2
@@ -9,8 +10,8 @@ import pytest
 import zstandard
 
 from tests.support.loopback import CLOSED_ORIGIN
-from tests.support.server import wait_for
-from tests.support.site import Reply, article, drip, prose, redirect
+from tests.support.server import COMMAND, wait_for
+from tests.support.site import Reply, Site, article, drip, prose, redirect
 
 
 def failure(server, url, **fields):
@@ -88,11 +89,18 @@ def test_cookies_last_for_one_chain_of_redirects(server, site):
 
 
 def test_a_password_goes_to_its_own_site_alone(server, site):
-    with type(site)() as other:
+    with Site() as other:
         site.add("/", redirect(other.add("/", article("Elsewhere"))))
         assert title(server, site.url().replace("//", "//u:p@")) == "Elsewhere"
     assert site.requests[0].headers["authorization"] == "Basic dTpw"
     assert "authorization" not in other.requests[0].headers
+
+
+def test_a_low_limit_on_open_files_fails_no_page(serve):
+    server = serve(command=["sh", "-c", 'ulimit -Sn 64 && exec "$@"', "sh", *COMMAND])
+    with ExitStack() as stack:
+        urls = [stack.enter_context(Site()).add("/", article("Page"), delay=0.2) for _ in range(20)]
+        assert server.ask("/extract", urls=urls)["failed_results"] == []
 
 
 def test_a_password_is_not_copied_into_the_page(server, site):

@@ -56,7 +56,7 @@ def run(work: Callable[["Engine"], Awaitable[T]]) -> T:
         return runner.run(in_engine())
 
 
-def parse(model: type[R], more: list[str] | None, **fields: Any) -> R:
+def parse(model: type[R], more: list[str] | None, /, **fields: Any) -> R:
     """A request from a command's own options and its `--set` pairs."""
     with reporting_errors():
         for pair in more or ():

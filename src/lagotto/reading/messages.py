@@ -22,3 +22,4 @@ class Outcome(Struct, array_like=True):
     document: Document | None = None
     error: str = ""  # the name of a kind of Unreadable
     message: str = ""
+    trace: str = ""  # of an error that we did not foresee, for the log

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import sys
 from collections import deque
@@ -13,6 +14,8 @@ from lagotto.errors import Challenged, NeedsBrowser, Unreadable
 from lagotto.metrics import QUEUE_DEPTH, WORKER_RESTARTS, timed
 from lagotto.reading.messages import LENGTH, Job, Outcome
 from lagotto.types import Deadline, Document, ReadOptions
+
+log = logging.getLogger(__name__)
 
 MAX_READ_SECONDS = 30
 MAX_QUEUED_BYTES = 512 << 20
@@ -83,6 +86,8 @@ class ReaderPool:
                 outcome = await self._run(Job(body, content_type, url, options, cut, seconds))
         finally:
             self._queued_bytes -= len(body)
+        if outcome.trace:
+            log.error("%s\n%s", outcome.message, outcome.trace)
         if outcome.document is None:
             raise _ERRORS.get(outcome.error, Unreadable)(outcome.message)
         return outcome.document

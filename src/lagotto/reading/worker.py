@@ -45,8 +45,8 @@ def _work(job: Job) -> Outcome:
     except MemoryError:
         return Outcome(message="reading the page takes more memory than WORKER_MAX_MB allows")
     except Exception as error:
-        traceback.print_exc()
-        return Outcome(message=f"the page could not be read ({type(error).__name__})")
+        trace = "".join(traceback.format_tb(error.__traceback__, -10))  # the error's text may quote the page
+        return Outcome(message=f"the page could not be read ({type(error).__name__})", trace=trace)
     fingerprint = hashlib.sha1(job.body, usedforsecurity=False).hexdigest()
     return Outcome(msgspec.structs.replace(document, fingerprint=fingerprint))
 

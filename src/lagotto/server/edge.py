@@ -14,7 +14,7 @@ from lagotto.server.wire import error_response
 log = logging.getLogger("lagotto.requests")
 
 _CLIENT_LEFT = 499  # as nginx logs it
-_PROBES = ("/health", "/ready", "/metrics")
+_LOGGED_ONLY_IN_FAILURE = ("/health", "/ready", "/metrics", "/playground/")
 
 
 class Edge:
@@ -71,7 +71,7 @@ def _account_for(call: Call, scope: Scope, status: int) -> None:
     # The route's pattern, never the caller's own path or query, which may hold a key.
     route = getattr(scope.get("route"), "path", "unknown")
     metrics.REQUESTS.labels(route, status).observe(call.seconds)
-    if route not in _PROBES or status != 200:
+    if status >= 400 or not route.startswith(_LOGGED_ONLY_IN_FAILURE):
         fields = {"request_id": call.id, "method": scope["method"], "route": route, "status": status}
         fields |= {"seconds": call.seconds, "credits": call.credits}
         log.info("request", extra={"fields": fields})

@@ -6,6 +6,7 @@ redirect, frame and socket, and a name cannot change its answer between the chec
 
 import asyncio
 import secrets
+import sys
 from ipaddress import ip_address
 from typing import cast
 
@@ -20,6 +21,7 @@ _IPV4, _NAME = 1, 3
 _GRANTED, _NOT_ALLOWED, _UNREACHABLE = 0, 2, 4
 _CONNECT_SECONDS = 30
 _FAILURES_KEPT = 1024
+_DESCRIPTORS = 10_240  # the most that macOS grants
 
 
 class Gate:
@@ -35,6 +37,7 @@ class Gate:
 
     async def open(self, *, password: bool = True) -> None:
         """A password keeps other local programs out. Chromium cannot give one."""
+        _allow_many_sockets()
         self._password = secrets.token_hex(16) if password else None
         self._server = await asyncio.start_server(self._arrive, "127.0.0.1", 0, backlog=1024)
         address = f"127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
@@ -103,6 +106,17 @@ class Gate:
         _reply(client, _GRANTED)
         _, site = await asyncio.get_running_loop().create_connection(lambda: _Pipe(client), sock=connection)
         return site
+
+
+def _allow_many_sockets() -> None:
+    """Each connection takes three descriptors, and systems start a process with as few as 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 async def _read_counted(reader: asyncio.StreamReader) -> bytes:
