@@ -1,50 +1,62 @@
 """Makes the README's picture: `python -m tests.playground.screenshot`.
 
 A real server, with its ranking models, searches Debian's python3.11-doc. The pages are served on loopback,
-and a SearXNG stand-in lists them. The picture is set in fonts-inter, fonts-sil-charis and fonts-jetbrains-mono.
+and a SearXNG stand-in lists them. The fonts are Debian's fonts-inter, fonts-sil-charis and
+fonts-jetbrains-mono, and pngquant makes the file small.
 """
 
 import html
 import re
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
 from tests.playground.chromium import chromium
+from tests.playground.visitor import Visitor
 from tests.support.searxng import Searxng, hit
 from tests.support.server import Server
 from tests.support.site import PYTHON_DOCS, Site
 
 PICTURE = Path(__file__).parents[2] / "docs/images/playground.png"
-QUERY = "how do I cancel an asyncio task"
-PAGES = ["asyncio-future", "asyncio-task", "asyncio-exceptions", "asyncio-runner", "asyncio-dev", "sched"]
+QUERY = "what is the global interpreter lock"
+PAGES = ["library/threading", "faq/library", "c-api/init", "glossary", "library/concurrent.futures"]
+OTHER_PAGES = ["library/heapq", "library/bisect", "library/queue"]
 
 
 @contextmanager
 def server_over_python_docs():
-    with Site(folder=PYTHON_DOCS) as site, Searxng() as searxng:
-        paths = [f"library/{name}.html" for name in PAGES]
-        searxng.hits = [hit(site.url(f"/{path}"), _title(PYTHON_DOCS / path)) for path in paths]
-        with Server(searxng_url=searxng.origin, rerank="auto") as server:
-            # Loads the models, and caches nothing that the picture's search would not fetch anew.
-            server.ask("/search", query="python event loop", search_depth="advanced")
-            yield server, site
+    with (
+        Site(folder=PYTHON_DOCS) as site,
+        Searxng() as searxng,
+        Server(searxng_url=searxng.origin, rerank="auto") as server,
+    ):
+        # A first search starts the workers and loads the models. The picture's own pages are not cached.
+        searxng.hits = _hits(site, OTHER_PAGES)
+        server.ask("/search", query="keep a list sorted", search_depth="advanced")
+        searxng.hits = _hits(site, PAGES)
+        yield server, site
 
 
-def _title(page):
-    return html.unescape(re.search("<title>(.*?)</title>", page.read_text())[1])
+def _hits(site, names):
+    def title(name):
+        return html.unescape(re.search("<title>(.*?)</title>", (PYTHON_DOCS / f"{name}.html").read_text())[1])
+
+    return [hit(site.url(f"/{name}.html"), title(name)) for name in names]
 
 
 def main():
     with server_over_python_docs() as (server, _), chromium() as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 860})
-        page.goto(server.url)
-        page.get_by_role("textbox", name="Query").fill(QUERY)
-        page.get_by_label("Max results").fill("5")
-        page.get_by_role("radio", name="Python").check()
-        page.get_by_role("button", name="Search").click()
-        page.locator(".result").first.wait_for()
-        page.wait_for_load_state("networkidle")
-        page.screenshot(path=PICTURE)
+        visitor = Visitor(browser.new_page(viewport={"width": 1280, "height": 1020}, device_scale_factor=1.5))
+        visitor.open(server)
+        visitor.unfold()
+        visitor.set("Chunks per source", "1")
+        visitor.unfold()
+        visitor.choose("Language", "Python")
+        visitor.run(QUERY)
+        visitor.subject.blur()
+        visitor.page.wait_for_load_state("networkidle")
+        picture = visitor.page.screenshot(animations="disabled")
+    PICTURE.write_bytes(subprocess.check_output(["pngquant", "--nofs", "--speed=1", "-"], input=picture))
     print(f"{PICTURE}: {PICTURE.stat().st_size // 1000} KB")
 
 

@@ -54,6 +54,9 @@ export class Bench {
     }
     this.#running = undefined;
     this.#show(outcome);
+    // Open options can push the outcome below the screen.
+    if (this.#status.getBoundingClientRect().bottom > innerHeight)
+      this.#status.scrollIntoView({ block: "end" });
     this.#listeners.onend(failure);
   }
 
@@ -72,7 +75,10 @@ export class Bench {
       const code = el("pre.json", text.length > MAX_TINTED ? text : tinted(text));
       fill(this.#body, el("div.card.response", copyButton(code), code));
     };
-    const views = [[showView, "Results"], [showJson, "JSON"]];
+    const views = [
+      [showView, "Results"],
+      [showJson, "JSON"],
+    ];
     this.#status.textContent = status;
     this.#body.setAttribute("aria-busy", busy);
     this.form.busy = busy;
@@ -90,10 +96,16 @@ export class Bench {
     };
     return el(
       "div.welcome",
-      el("div.art", ["dog", "trail"].map((name) => el("img", { src: `playground/art/${name}.svg`, alt: "" }))),
+      el(
+        "div.art",
+        ["dog", "trail"].map((name) => el("img", { src: `playground/art/${name}.svg`, alt: "" })),
+      ),
       el("h2", this.operation.motto),
       el("p", summary),
-      el("div.examples", this.operation.examples.map((text) => el("button", { onclick: tryIt(text) }, text))),
+      el(
+        "div.examples",
+        this.operation.examples.map((text) => el("button", { onclick: tryIt(text) }, text)),
+      ),
     );
   }
 }

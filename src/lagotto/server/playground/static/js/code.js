@@ -6,7 +6,8 @@ import { LANGUAGES } from "./snippets.js";
 const STRING = /("(?:[^"\\\n]|\\.){0,2000}")/;
 
 /** Code or JSON, with its strings tinted. */
-export const tinted = (code) => code.split(STRING).map((part, at) => (at % 2 ? el("span.string", part) : part));
+export const tinted = (code) =>
+  code.split(STRING).map((part, at) => (at % 2 ? el("span.string", part) : part));
 
 /** Fills `place`, and returns the function that shows a request there. */
 export function codePanel(place) {

@@ -8,7 +8,8 @@ export function controlFor(spec, field, label) {
   const choices = shapes.flatMap((each) => each.enum ?? []);
   const named = { "aria-label": label, name: field.name, required: field.required };
   if (choices.length) return choice(field, label, choices, shape.type === "boolean" ? "off" : "any");
-  if (shape.type === "boolean") return field.fallback == null ? choice(field, label, [true, false], "auto") : toggle(field, named);
+  if (shape.type === "boolean")
+    return field.fallback == null ? choice(field, label, [true, false], "auto") : toggle(field, named);
   if (shape.type === "integer" || shape.type === "number") return number(field, named, shape);
   if (shape.type === "object") return object(named);
   if (shape.type === "array") return spec.fields(shape.items).length ? files(named) : list(named);
@@ -34,7 +35,13 @@ function toggle(field, named) {
 
 function number(field, named, shape) {
   const step = shape.type === "integer" ? 1 : "any";
-  const node = el("input", { ...named, type: "number", step, min: shape.minimum, placeholder: field.fallback ?? "" });
+  const node = el("input", {
+    ...named,
+    type: "number",
+    step,
+    min: shape.minimum,
+    placeholder: field.fallback ?? "",
+  });
   return { node, read: () => (node.value ? node.valueAsNumber : undefined) };
 }
 
@@ -47,7 +54,10 @@ function list(named) {
   const node = el("textarea", { ...named, rows: 1, placeholder: "One on each line", spellcheck: "false" });
   const read = () => {
     // A comma may be part of a regex or an address, so it parts only addresses pasted in a row.
-    const items = node.value.split(/\n|,?\s(?=https?:\/\/)/).map((item) => item.trim()).filter(Boolean);
+    const items = node.value
+      .split(/\n|,?\s(?=https?:\/\/)/)
+      .map((item) => item.trim())
+      .filter(Boolean);
     return items.length ? items : undefined;
   };
   return { node, read };
@@ -71,7 +81,9 @@ function files(named) {
   const node = el("input", { ...named, type: "file", multiple: true, onchange: load });
   async function load() {
     node.setCustomValidity("The files are still being read, or could not be.");
-    chosen = await Promise.all([...node.files].map(async (file) => ({ name: file.name, data: await base64(file) })));
+    chosen = await Promise.all(
+      [...node.files].map(async (file) => ({ name: file.name, data: await base64(file) })),
+    );
     node.setCustomValidity("");
     node.form.dispatchEvent(new Event("input"));
   }

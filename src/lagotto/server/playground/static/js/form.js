@@ -18,7 +18,11 @@ export class Form {
     folded.sort((a, b) => a.node.matches(".toggle") - b.node.matches(".toggle"));
     for (const { field, node } of shown) if (node.type === "text") node.placeholder = promptOf(field);
     const tally = el("span.tally");
-    const more = el("details.more", el("summary", "More options", tally), el("div.options", folded.map(option)));
+    const more = el(
+      "details.more",
+      el("summary", "More options", tally),
+      el("div.options", folded.map(option)),
+    );
 
     this.#controls = [main, ...shown, ...folded];
     this.#always = always;

@@ -2,7 +2,14 @@
 
 import { el, withCode } from "./dom.js";
 
-const TONES = { ok: "good", loaded: "good", resting: "wary", downloading: "wary", failing: "bad", failed: "bad" };
+const TONES = {
+  ok: "good",
+  loaded: "good",
+  resting: "wary",
+  downloading: "wary",
+  failing: "bad",
+  failed: "bad",
+};
 
 export function healthView(health) {
   if (!health) return el("p.note", "The server does not answer.");
@@ -25,5 +32,10 @@ function model([name, words]) {
 }
 
 function row(name, tone = "idle", words, reason, more) {
-  return el("li", el(`div.state.${tone}`, el("span", name), el("b", words)), reason && el("p.note", withCode(reason)), more);
+  return el(
+    "li",
+    el(`div.state.${tone}`, el("span", name), el("b", words)),
+    reason && el("p.note", withCode(reason)),
+    more,
+  );
 }

@@ -9,7 +9,9 @@ const MAX_DEPTH = 40;
 /** An element for each text. Where parsing fails, the text is shown as it is. */
 export async function rendered(texts) {
   const parsed = texts.length ? await json("/playground/markdown", { texts }).catch(() => []) : [];
-  return texts.map((text, at) => (parsed[at] ? build(parsed[at]) : el("div.prose.plain", { dir: "auto" }, text)));
+  return texts.map((text, at) =>
+    parsed[at] ? build(parsed[at]) : el("div.prose.plain", { dir: "auto" }, text),
+  );
 }
 
 function build(tokens) {

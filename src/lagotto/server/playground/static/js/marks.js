@@ -3,15 +3,18 @@
 import { el, fill } from "./dom.js";
 
 const SLIGHT = new Set(
-  `a an and are as at be by can do does for from how i in is it of on or that the this to vs was what when
-   where which who why with`.split(/\s+/),
+  `a about an and are as at be by can did do does for from has have how i in is it its me my of on or should
+   that the this to vs was were what when where which who why will with you`.split(/\s+/),
 );
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
 
 /** A function that marks the words of `query`, and longer forms of them, inside an element. */
 export function marker(query) {
   const words = [...new Intl.Segmenter(undefined, { granularity: "word" }).segment(query.toLowerCase())]
-    .filter(({ segment, isWordLike }) => isWordLike && !SLIGHT.has(segment) && !/^\p{sc=Hiragana}{1,2}$/u.test(segment))
+    .filter(
+      ({ segment, isWordLike }) =>
+        isWordLike && !SLIGHT.has(segment) && !/^\p{sc=Hiragana}{1,2}$/u.test(segment),
+    )
     .map(({ segment }) => segment)
     .slice(0, 50);
   if (!words.length) return (node) => node;

@@ -11,7 +11,11 @@ export const OPERATIONS = [
     name: "search",
     common: ["search_depth", "topic", "time_range", "max_results", "include_answer"],
     motto: "Ask, and it sniffs out the answer.",
-    examples: ["how do dogs find truffles", "python asyncio cancel a task", "latest PostgreSQL release notes"],
+    examples: [
+      "how do dogs find truffles",
+      "python asyncio cancel a task",
+      "latest PostgreSQL release notes",
+    ],
     show: showSearch,
   },
   {

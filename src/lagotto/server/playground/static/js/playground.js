@@ -26,7 +26,8 @@ function showBench() {
   fill(byId("request"), bench.form.node);
   fill(byId("outcome"), bench.node);
   showSide();
-  bench.form.subject.focus({ preventScroll: true });
+  // On a phone, the keyboard would cover the results.
+  if (!matchMedia("(pointer: coarse)").matches) bench.form.subject.focus({ preventScroll: true });
 }
 
 function showSide() {
@@ -46,6 +47,7 @@ async function checkHealth() {
   }
   const wanted = needsKey && !health.sources;
   byId("key").hidden = !wanted;
+  byId("forget").hidden = wanted || !hasKey();
   const state = hasKey()
     ? "The server does not accept that key."
     : "This server needs one: from API_KEYS, “lagotto keys”, or its console at start-up.";
@@ -79,6 +81,10 @@ async function start() {
     useKey(byId("key-value").value.trim());
     event.target.reset();
     if (!(await checkHealth())) bench.form.subject.focus();
+  });
+  byId("forget").addEventListener("click", () => {
+    useKey("");
+    askForKeyIfWanted();
   });
   setInterval(() => document.hidden || checkHealth(), HEALTH_EVERY_MS);
   await askForKeyIfWanted();

@@ -8,11 +8,21 @@ import { Spec } from "./schema.js";
 import { LANGUAGES } from "./snippets.js";
 import { errorNotice } from "./views/notices.js";
 
-const LIMITS = { minimum: "at least", exclusiveMinimum: "above", maximum: "at most", maxItems: "items at most:" };
+const LIMITS = {
+  minimum: "at least",
+  exclusiveMinimum: "above",
+  maximum: "at most",
+  maxItems: "items at most:",
+};
 
 const isError = ([status]) => status >= 400;
-const anchorOf = ({ method, path }) => `${method}${path}`.toLowerCase().replace(/\W+/g, "-").replace(/-$/, "");
-const signature = ({ method, path }) => [el(`span.method.${method.toLowerCase()}`, method), " ", el("span", path)];
+const anchorOf = ({ method, path }) =>
+  `${method}${path}`.toLowerCase().replace(/\W+/g, "-").replace(/-$/, "");
+const signature = ({ method, path }) => [
+  el(`span.method.${method.toLowerCase()}`, method),
+  " ",
+  el("span", path),
+];
 
 function endpointView(spec, endpoint, needsKey) {
   const operation = OPERATIONS.find(({ name }) => endpoint.path === `/${name}`);
@@ -20,7 +30,11 @@ function endpointView(spec, endpoint, needsKey) {
   return el(
     "section.endpoint",
     { id: anchorOf(endpoint) },
-    el("header", el("h2", signature(endpoint)), operation && el("a", { href: `./#${operation.name}` }, "Try it")),
+    el(
+      "header",
+      el("h2", signature(endpoint)),
+      operation && el("a", { href: `./#${operation.name}` }, "Try it"),
+    ),
     el("p.lead", withCode(endpoint.summary)),
     operation && example(spec, operation, fields[0], needsKey),
     el("h3", endpoint.requestBody ? "Body" : "Parameters"),
@@ -42,13 +56,22 @@ function responseView(spec, status, { description, content }) {
   const isList = shapes.some((shape) => shape.items);
   return [
     el("h3", `Response ${status}`),
-    el("p.note", withCode(description), " As ", Object.keys(content).join(" or "), isList ? ", a list of these." : "."),
+    el(
+      "p.note",
+      withCode(description),
+      " As ",
+      Object.keys(content).join(" or "),
+      isList ? ", a list of these." : ".",
+    ),
     shapes.map((shape) => fieldList(spec, spec.fields(shape.items ?? shape), "response")),
   ];
 }
 
 function fieldList(spec, fields, side) {
-  return el("dl.fields.card", fields.map((field) => fieldView(spec, field, side)));
+  return el(
+    "dl.fields.card",
+    fields.map((field) => fieldView(spec, field, side)),
+  );
 }
 
 function fieldView(spec, { name, required, schema, description, fallback }, side) {
@@ -66,24 +89,38 @@ function fieldView(spec, { name, required, schema, description, fallback }, side
     el("dt", name),
     el(
       "dd",
-      el("p.facts", el("span.type", typeOf(spec, shapes)), facts.filter(Boolean).map((fact) => el("span", fact))),
+      el(
+        "p.facts",
+        el("span.type", typeOf(spec, shapes)),
+        facts.filter(Boolean).map((fact) => el("span", fact)),
+      ),
       description && el("p", withCode(description)),
       inner.length > 0 &&
-        el("details", { open: name === "results" }, el("summary", "Its fields"), fieldList(spec, inner, side)),
+        el(
+          "details",
+          { open: name === "results" },
+          el("summary", "Its fields"),
+          fieldList(spec, inner, side),
+        ),
     ),
   );
 }
 
 function typeOf(spec, shapes) {
   const words = (shape) => {
-    if (shape.enum || "const" in shape) return (shape.enum ?? [shape.const]).map((value) => JSON.stringify(value));
-    return shape.items ? `list of ${typeOf(spec, spec.shapes(shape.items))}` : (shape.format ?? shape.type ?? "any");
+    if (shape.enum || "const" in shape)
+      return (shape.enum ?? [shape.const]).map((value) => JSON.stringify(value));
+    return shape.items
+      ? `list of ${typeOf(spec, spec.shapes(shape.items))}`
+      : (shape.format ?? shape.type ?? "any");
   };
   return shapes.flatMap(words).join(" | ");
 }
 
 function errorsView(spec) {
-  const errors = new Map(spec.endpoints.flatMap(({ responses }) => Object.entries(responses).filter(isError)));
+  const errors = new Map(
+    spec.endpoints.flatMap(({ responses }) => Object.entries(responses).filter(isError)),
+  );
   const [{ content }] = errors.values();
   const row = ([status, { description }]) => el("div.field", el("dt", status), el("dd", description));
   return el(

@@ -34,7 +34,9 @@ function pythonValue(value) {
   if (typeof value === "boolean") return value ? "True" : "False";
   if (typeof value !== "object") return JSON.stringify(value); // JSON's escapes are all Python's too
   if (Array.isArray(value)) return `[${value.map(pythonValue).join(", ")}]`;
-  return `{${Object.entries(value).map((pair) => pair.map(pythonValue).join(": ")).join(", ")}}`;
+  return `{${Object.entries(value)
+    .map((pair) => pair.map(pythonValue).join(": "))
+    .join(", ")}}`;
 }
 
 function javascript({ baseUrl, name, body, needsKey }) {

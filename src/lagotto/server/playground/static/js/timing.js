@@ -29,12 +29,21 @@ export function timingView(timing) {
   if (!timing) return [el("div.bar"), el("p.note", "Run a request to see its stages.")];
   const { total, note } = timing;
   const rest = total - timing.stages.reduce((sum, stage) => sum + stage.ms, 0);
-  const stages = [...timing.stages, ...(rest > total / 100 ? [{ name: "rest", label: "The rest", ms: rest }] : [])];
+  const stages = [
+    ...timing.stages,
+    ...(rest > total / 100 ? [{ name: "rest", label: "The rest", ms: rest }] : []),
+  ];
   const tint = (stage) => ({ "--tint": `var(--${stage.name})`, "--share": (100 * stage.ms) / total });
   return [
     el("p.total", duration(total)),
-    el("div.bar", stages.map((stage) => el("span", { style: tint(stage), title: stage.label }))),
-    el("ul.legend", stages.map((stage) => el("li", { style: tint(stage) }, stage.label, el("b", duration(stage.ms))))),
+    el(
+      "div.bar",
+      stages.map((stage) => el("span", { style: tint(stage), title: stage.label })),
+    ),
+    el(
+      "ul.legend",
+      stages.map((stage) => el("li", { style: tint(stage) }, stage.label, el("b", duration(stage.ms)))),
+    ),
     el("p.note", note),
   ];
 }

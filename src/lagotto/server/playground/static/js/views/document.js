@@ -14,7 +14,8 @@ export async function sideBySide(text, { markdown = true } = {}) {
   const raw = pane(`Raw, ${count(text.length, "character")}`, source, copyButton(source));
   if (!markdown) return el("div.panes", raw);
   const [preview] = await rendered([text.slice(0, PREVIEW_CHARS)]);
-  if (text.length > PREVIEW_CHARS) preview.append(el("p.note", "The preview ends here. The raw text is whole."));
+  if (text.length > PREVIEW_CHARS)
+    preview.append(el("p.note", "The preview ends here. The raw text is whole."));
   return el("div.panes", pane("Rendered", preview), raw);
 }
 
@@ -40,6 +41,7 @@ export function readable(address) {
 /** Images are listed and never loaded: that would tell their hosts who is looking. */
 export function imageList(images) {
   if (!images?.length) return null;
-  const item = (image) => el("li", link(image.url ?? image, image.description || readable(image.url ?? image)));
+  const item = (image) =>
+    el("li", link(image.url ?? image, image.description || readable(image.url ?? image)));
   return el("details.extra", el("summary", count(images.length, "image")), el("ul.images", images.map(item)));
 }

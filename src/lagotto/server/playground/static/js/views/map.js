@@ -16,7 +16,10 @@ export function showMap({ results }) {
     }
     node.address = address;
   }
-  return { status: count(results.length, "page"), view: results.length > 0 && el("div.tree.card", branches(root)) };
+  return {
+    status: count(results.length, "page"),
+    view: results.length > 0 && el("div.tree.card", branches(root)),
+  };
 }
 
 const twig = (name) => ({ name, pages: 0, children: new Map() });

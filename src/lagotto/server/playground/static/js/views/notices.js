@@ -27,6 +27,9 @@ export function problems({ warnings = [], failed_results: failed = [] }) {
 
 function listed(tone, title, items) {
   if (!items.length) return null;
-  const list = el("ul", items.map((item) => el("li", item)));
+  const list = el(
+    "ul",
+    items.map((item) => el("li", item)),
+  );
   return notice(tone, el("details", { open: items.length <= MAX_UNFOLDED }, el("summary", title), list));
 }

@@ -34,12 +34,23 @@ class Steps {
 
   get timing() {
     const stages = [...this.#spent].map(([stage, ms]) => ({ ...stage, ms }));
-    return { total: performance.now() - this.#began, stages, note: "Timed in this page, as the steps arrived." };
+    return {
+      total: performance.now() - this.#began,
+      stages,
+      note: "Timed in this page, as the steps arrived.",
+    };
   }
 
   #begin({ id, name, arguments: text, queries = [], parent_tool_call_id: parent }) {
     const title = el("p", text);
-    const node = el(parent ? "li.step.inner" : "li.step", title, el("div.queries", queries.map((query) => el("q", query))));
+    const node = el(
+      parent ? "li.step.inner" : "li.step",
+      title,
+      el(
+        "div.queries",
+        queries.map((query) => el("q", query)),
+      ),
+    );
     this.#stage = STAGES[name];
     this.#steps.set(id, { node, title, began: this.#changed });
     this.node.append(node);
@@ -69,15 +80,28 @@ export async function followResearch(response, live) {
   }
   if (!reply.sources) throw new ApiError("The stream ended before the report did.");
   const { timing } = steps;
-  return { reply, timing, status: `A report from ${count(reply.sources.length, "source")}`, view: [live, await report(reply)] };
+  return {
+    reply,
+    timing,
+    status: `A report from ${count(reply.sources.length, "source")}`,
+    view: [live, await report(reply)],
+  };
 }
 
 async function report({ content, sources }) {
   if (typeof content !== "string") {
-    return el("article.report.card", el("pre.json", tinted(JSON.stringify(content, null, 2))), sourceList(sources));
+    return el(
+      "article.report.card",
+      el("pre.json", tinted(JSON.stringify(content, null, 2))),
+      sourceList(sources),
+    );
   }
   const raw = fold("details.extra", "Markdown", () => sideBySide(content, { markdown: false }));
   return el("article.report.card", await rendered([content]), raw);
 }
 
-const sourceList = (sources) => el("ol.sources", sources.map(({ url, title }) => el("li", link(url, title || url))));
+const sourceList = (sources) =>
+  el(
+    "ol.sources",
+    sources.map(({ url, title }) => el("li", link(url, title || url))),
+  );

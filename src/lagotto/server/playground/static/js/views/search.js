@@ -22,21 +22,37 @@ export async function showSearch(reply, request) {
       answer && el("section.answer.card", el("h3", "Answer"), answerNode),
       imageList(images),
       !results.length && el("p.note", "Nothing was found. Try other words, or fewer filters."),
-      el("ol.results", results.map((result, at) => resultView(result, marked.splice(0, passages[at].length), markdown))),
+      el(
+        "ol.results",
+        results.map((result, at) => resultView(result, marked.splice(0, passages[at].length), markdown)),
+      ),
     ],
   };
 }
 
-function resultView({ title, url, score, published_date: date, raw_content: whole, images }, passages, markdown) {
+function resultView(
+  { title, url, score, published_date: date, raw_content: whole, images },
+  passages,
+  markdown,
+) {
   const day = date && new Date(date).toLocaleDateString("en", { dateStyle: "medium", timeZone: "UTC" });
   return el(
     "li.result.card",
     el(
       "header",
-      el("div", el("h3", { dir: "auto" }, link(url, title || url)), el("p.address", readable(url), day && el("time", day))),
+      el(
+        "div",
+        el("h3", { dir: "auto" }, link(url, title || url)),
+        el("p.address", readable(url), day && el("time", day)),
+      ),
       el(
         score < RELEVANT ? "div.score.low" : "div.score",
-        { style: { "--score": score }, role: "img", "aria-label": `Score ${score.toFixed(2)}`, title: "Relevance, from 0 to 1" },
+        {
+          style: { "--score": score },
+          role: "img",
+          "aria-label": `Score ${score.toFixed(2)}`,
+          title: "Relevance, from 0 to 1",
+        },
         score.toFixed(2),
       ),
     ),
