@@ -20,7 +20,7 @@ _LETTER = 7.5  # a generous width for one letter
 _STYLE = """
 svg { --paper: #fff; --edge: #d1d9e0; --ink: #1f2328; --soft: #59636e; --first: #0b7a62; --other: #a3adb8 }
 @media (prefers-color-scheme: dark) {
-  svg { --paper: #0d1117; --edge: #3d444d; --ink: #f0f6fc; --soft: #a0a8b2; --first: #3cc9a6; --other: #66707c }
+  svg { --paper: #0d1117; --edge: #3d444d; --ink: #f0f6fc; --soft: #a0a8b2; --first: #3ca; --other: #66707c }
 }
 text { font: 13px system-ui, -apple-system, "Segoe UI", Helvetica, Arial, sans-serif; fill: var(--ink) }
 .paper { fill: var(--paper); stroke: var(--edge) }

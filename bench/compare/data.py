@@ -40,6 +40,7 @@ class Data:
         """Each with `pages`, its candidates' documents in the engine's order."""
         documents = {d["id"]: d for d in self._records("questions/documents", "id", "title", "text")}
         queries = self._records("questions/queries", "query", "candidates", "relevant", "answers")
+        queries = {query["query"]: query for query in queries}.values()  # a cache would answer a repeat
         try:
             return [query | {"pages": [documents[name] for name in query["candidates"]]} for query in queries]
         except KeyError as error:

@@ -88,7 +88,8 @@ def crawl(data):
 
 def search(data):
     """Each query is the title of one of its hits."""
-    titled = [(" ".join(page["title"].split()), page["html"]) for page in data.pages if page.get("title")]
+    by_title = {" ".join(page["title"].split()): page["html"] for page in data.pages if page.get("title")}
+    titled = list(by_title.items())
     if len(titled) < HITS:
         raise DataError(f"search needs at least {HITS} pages with a `title`")
     cases = []
@@ -155,15 +156,20 @@ def fidelity(data):
     with_code = [html for html in data.docs.values() if "<pre" in html]
     if not (pages := data.sample(with_code, 150)):
         raise DataError("fidelity needs --docs with <pre> blocks")
-    blocks = [[_tidy(pre.text_content()) for pre in parse_html(html).iter("pre")] for html in pages]
+    blocks = [[pre.text_content() for pre in parse_html(html).iter("pre")] for html in pages]
 
     def measure(subject, web):
         urls = [web.publish(html) for html in pages]
         with subject.running(web) as server:
-            found = {page["url"]: code_blocks(page["raw_content"]) for page in _extract_all(server, urls)}
+            found = {page["url"]: page["raw_content"] for page in _extract_all(server, urls)}
         pairs = zip(urls, blocks, strict=True)
-        kept = [block in found.get(url, ()) for url, wanted in pairs for block in wanted if block]
-        return {Figure("Code blocks kept exactly", "%", "higher"): percent(kept)}
+        exact, loose = zip(
+            *(fate for url, codes in pairs for fate in fates(codes, found.get(url, ""))), strict=True
+        )
+        return {
+            Figure("Code blocks kept exactly", "%", "higher"): percent(exact),
+            Figure("Code blocks whose lines survive", "%"): percent(loose),
+        }
 
     return measure
 
@@ -171,9 +177,17 @@ def fidelity(data):
 MEASURES = {measure.__name__: measure for measure in (start, extract, crawl, search, ranking, fidelity)}
 
 
-def code_blocks(markdown):
-    """What a CommonMark reader takes for code."""
-    return {_tidy(t.content) for t in MarkdownIt().parse(markdown) if t.type in ("fence", "code_block")}
+def fates(blocks, markdown):
+    """For each block: whether CommonMark reads it back as code, and whether its lines are there at all."""
+    code = {_tidy(t.content) for t in MarkdownIt().parse(markdown) if t.type in ("fence", "code_block")}
+    lines = _bare_lines(markdown)
+    return [
+        (block in code, block in code or _bare_lines(block) in lines) for block in map(_tidy, blocks) if block
+    ]
+
+
+def _bare_lines(text):
+    return "\n".join(filter(None, map(str.strip, text.split("\n"))))
 
 
 def _tidy(code):

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx2
@@ -104,7 +104,7 @@ class Subject:
             "ALLOW_PRIVATE_NETWORKS": "true",
             "RENDER": "never",  # a browser would load what the saved pages name on the real web
         }
-        with self._found(settings) if self.url else self._started(settings) as server, server.http:
+        with self._found(settings) if self.url else self._started(settings) as server, closing(server.http):
             yield server
 
     @contextmanager

@@ -23,7 +23,7 @@ class Web:
         return self._sites[number % _SITES].add(f"/page/{number}", html.encode(errors="replace"), delay=delay)
 
     def publish_site(self, pages, delay=0):
-        """The URL of a start page that links to each of `pages`, so that every crawler reads the same ones."""
+        """The URL of a start page that links to each of `pages`, so that all crawlers read the same."""
         site, folder = self._sites[0], f"/site-{next(self._numbers)}/"
         urls = [site.add(f"{folder}{n}.html", html, delay=delay) for n, html in enumerate(pages)]
         links = (f'<a href="{url}">Chapter {n}</a>. {prose(n, 1)}' for n, url in enumerate(urls))

@@ -1,8 +1,8 @@
 """Finding the runnable examples in Markdown.
 
 Runnable are `python` and `js` blocks, `json` blocks that hold "mcpServers", and those commands of a shell
-block that use Lagotto rather than install or start it. A Python block with no import continues the last one.
-`<!-- not run: why -->` above a block leaves it out.
+block that use Lagotto rather than install or start it. A Python block with no import continues the last one,
+or starts with Tavily's `client`. `<!-- not run: why -->` above a block leaves it out.
 """
 
 import json
@@ -19,6 +19,7 @@ _USES_LAGOTTO = re.compile(rf"{_SETTINGS}(?:curl |tvly |{_LAUNCHER} (?:{_VERBS})
 _PLACEHOLDER = re.compile(r"<(?!key>|repository-url>)[a-z][\w -]*>")
 _URL = re.compile(r"https?://[\w.:-]*\w")
 _NO_SCHEME = re.compile(r"(?<![/\w.@])(?=(?:localhost|127\.0\.0\.1):\d)")
+_CLIENT = 'import tavily\nclient = tavily.TavilyClient("<key>", api_base_url="http://localhost:8000")\n'
 _KINDS = {"py": "python", "javascript": "js", "bash": "sh", "shell": "sh", "console": "sh"}
 
 
@@ -31,7 +32,7 @@ class Example:
 
 
 def examples_in(markdown):
-    section, python, tokens = "", "", MarkdownIt().parse(markdown)
+    section, python, tokens = "", _CLIENT, MarkdownIt().parse(markdown)
     for before, token in zip([None, *tokens], tokens, strict=False):
         if before and before.type == "heading_open":
             section = token.content
