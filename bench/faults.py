@@ -59,7 +59,7 @@ class Trial(ExitStack):
             traffic.faults,
             traffic.statuses,
         )
-        assert pages["read"] == pages["asked"], f"pages were lost: {pages}"
+        assert pages["read"] == pages["asked"], f"pages were lost: {traffic.lost_pages}"
         self.recovers(
             "usage exact", lambda: all(credits(server, key) == traffic.credits[key] for key in KEYS)
         )

@@ -101,7 +101,7 @@ def fuzz(operation, mode, options, origin, jobs):
             case.validate_response(response, checks=CHECKS)
         except BaseExceptionGroup as group:
             for failure in group.exceptions:
-                sent = json.dumps(case.body or case.path_parameters, default=repr)[:600]
+                sent = json.dumps([case.path_parameters, case.query, case.body], default=repr)[:600]
                 failures.setdefault(str(failure)[:300], f"sent {sent}\n  got {response.text[:300]}")
 
     with suppress(Unsatisfiable):  # an operation with no input has no wrong input
@@ -115,6 +115,7 @@ def main():
         "--examples", type=int, default=200, help="valid ones for each route, and as many wrong"
     )
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--route", default="", help="only the routes whose path has this")
     options = parser.parse_args()
 
     failed, jobs = False, []
@@ -126,6 +127,8 @@ def main():
         schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
         origin = f"http://{GOOD_SITES[0]}:{web.port}"
         for operation in (result.ok() for result in schema.get_all_operations()):
+            if options.route not in operation.path:
+                continue
             statuses, failures = Counter(), {}
             for mode in schemathesis.GenerationMode:
                 seen, found = fuzz(operation, mode, options, origin, jobs)

@@ -14,7 +14,7 @@ from statistics import median, quantiles
 
 import psutil
 
-from bench.soak_traffic import ALL_KEYS, SOAK_MIX, Traffic, job_status
+from bench.soak_traffic import ALL_KEYS, QUITTER, SOAK_MIX, Traffic, job_status
 from bench.soak_web import Web
 
 _MAX_GROWTH = 1.10  # from the second quarter of the run to the last
@@ -78,12 +78,28 @@ def watch(server, seconds):
     return samples, seen
 
 
+def show_load(server, seconds):
+    """What the server got of the CPUs. Timings mean little if other programs took much of them."""
+    processes = family(server.process.pid)
+    used = Counter({"ended processes": sum(processes[0].cpu_times()[2:4])})
+    for process in processes:
+        with suppress(psutil.Error):
+            used[role(process)] += sum(process.cpu_times()[:2])
+    shares = ", ".join(f"{name} {cpu / seconds:.2f}" for name, cpu in used.most_common())
+    print(f"CPUs used, of {psutil.cpu_count()}: {shares}")
+    for line in server.http.get("/metrics").text.splitlines():
+        if line.startswith("lagotto_worker_restarts_total"):
+            print(line)
+
+
 def show_traffic(traffic, seconds):
     print(f"\n{traffic.count()} requests, {traffic.count() / seconds:.1f} a second")
     print(f"{'kind':18}{'p50 s':>7}{'p99 s':>7}{'max s':>7}  statuses")
     for kind, times in sorted(traffic.seconds.items()):
         p99 = quantiles(times * 2, n=100, method="inclusive")[98]
         print(f"{kind:18}{median(times):7.2f}{p99:7.2f}{max(times):7.2f}  {dict(traffic.statuses[kind])}")
+    for reason, count in traffic.lost_pages.most_common(5):
+        print(f"a good site's page was lost {count} times: {reason}")
     for fault, count in traffic.faults.most_common(20):
         print(f"fault, {count} times: {fault}")
 
@@ -120,11 +136,17 @@ def check_aftermath(server, web, traffic):
     holds_soon(lambda: not statuses().keys() & {"pending", "in_progress"}, _SETTLE_SECONDS)
     yield "every accepted research job is completed", statuses().keys() <= {"completed"}, dict(statuses())
 
-    # With the web and the clients gone, no connection has a reason to stay. Pools may notice only later.
+    # With the web and the clients gone, no connection has a reason to stay.
     web.close()
+    server.post("/search", QUITTER, query="a pool drops its dead connections when it is next used")
     server.http.close()
     process = psutil.Process(server.process.pid)
-    yield "no socket is left open", holds_soon(lambda: not connections(), 100), len(connections())
+    closed = holds_soon(lambda: not connections(), 60)
+    yield (
+        "no socket is left open",
+        closed,
+        [(each.laddr, each.raddr, each.status) for each in connections()[:9]],
+    )
     children = process.children()
     roles = Counter(map(role, children))
     few = roles["readers"] <= max(2, psutil.cpu_count()) and roles["ranker"] <= psutil.cpu_count()
@@ -145,6 +167,7 @@ def main():
     with Web() as web, web.server(misbehaving=True, api_keys=ALL_KEYS, cache_max_mb=64) as server:
         with Traffic(server.url, web.port, clients=options.clients, mix=SOAK_MIX) as traffic:
             samples, seen = watch(server, seconds)
+            show_load(server, seconds)
         show_traffic(traffic, seconds)
         checks = [*check_traffic(traffic), *check_memory(samples), *check_aftermath(server, web, traffic)]
         server.stop()

@@ -51,6 +51,7 @@ class Traffic:
         self.seconds = defaultdict(list)
         self.faults = Counter()
         self.good_pages = Counter()  # pages of well-behaved sites that an extract asked for, and that it got
+        self.lost_pages = Counter()  # by reason
         self.credits = Counter()  # by key, as the responses stated them
         self.jobs = []  # the key and id of each accepted research job
 
@@ -114,6 +115,7 @@ class Traffic:
             read = {result["url"] for result in reply["results"] if "Part 19" in result["raw_content"]}
             good = {url for url in ask.body["urls"] if url.split("/")[2].split(":")[0] in GOOD_SITES}
             self.good_pages.update(asked=len(good), read=len(good & read))
+            self.lost_pages.update(page["error"] for page in reply["failed_results"] if page["url"] in good)
         elif kind == "mcp" and ("error" in reply or "Internal error" in str(reply["result"])[:300]):
             self.faults[f"mcp: {str(reply)[:120]}"] += 1
 

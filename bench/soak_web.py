@@ -5,6 +5,7 @@ It runs in a process of its own, so that it can be neither slowed nor counted wi
 
 import asyncio
 import gzip
+import logging
 import os
 import random
 import socket
@@ -84,6 +85,7 @@ _MISBEHAVIOURS = [
     lambda request: _html(b"<div>word" * 50_000),
 ]
 BAD_SITES = {f"127.0.2.{number}": handler for number, handler in enumerate(_MISBEHAVIOURS, 1)}
+HEAVY_SITES = list(BAD_SITES)[-2:]
 SITES = [*GOOD_SITES, *BAD_SITES]
 
 
@@ -124,6 +126,7 @@ async def _answer(request):
 
 
 async def _serve():
+    logging.disable()  # clients hang up all the time
     runner = web.ServerRunner(web.Server(_answer, handler_cancellation=True, access_log=None))
     await runner.setup()
     first = socket.create_server(("127.0.0.1", 0))
