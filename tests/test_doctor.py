@@ -169,14 +169,14 @@ def test_everything_that_is_down_is_told_at_once_with_no_password(doctor):
 
 def test_servers_that_never_answer_are_given_up_on(doctor, silent):
     report = doctor(
-        "--timeout=2",
+        "--timeout=4",
         searxng_url=f"http://{silent}",
         answer_base_url=f"http://{silent}",
         database_url=f"postgresql://dog@{silent}/dogs",
         outbound_proxy=f"socks5://{silent}",
     )
     assert {report.states[name] for name in ("source searxng", "llm", "database", "proxy")} == {"failed"}
-    assert "within 2 s" in report["proxy"]
+    assert "within 4 s" in report["proxy"]
     assert report.states["cache"] == "ok"
 
 

@@ -12,6 +12,7 @@ from tests.support.server import wait_for
 from tests.support.site import Reply, article, prose
 
 OPERATIONS = ["search", "extract", "crawl", "map", "research"]
+HUNG_UP = re.compile(r"status\W+499")
 FACT = "Truffle hunters in Romagna train their dogs on buried cheese before the season opens."
 
 
@@ -156,7 +157,7 @@ def test_a_wrong_value_in_a_folded_field_is_brought_into_view(visitor, server):
 @pytest.mark.parametrize("how", ["button", "escape"])
 def test_cancelling_stops_the_servers_work(visitor, server, site, how):
     visitor.open(server, "crawl")
-    hung_up = server.log.count("499")
+    hung_up = len(HUNG_UP.findall(server.log))
     visitor.start(site.add("/", article("Slow"), delay=60))
     wait_for(lambda: site.hits("/"))
     if how == "button":
@@ -164,7 +165,7 @@ def test_cancelling_stops_the_servers_work(visitor, server, site, how):
     else:
         visitor.page.keyboard.press("Escape")
     assert visitor.outcome() == "Cancelled"
-    wait_for(lambda: server.log.count("499") > hung_up)
+    wait_for(lambda: len(HUNG_UP.findall(server.log)) > hung_up)
 
 
 def test_a_newer_request_replaces_one_under_way(visitor, server, site):

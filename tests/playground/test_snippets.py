@@ -11,6 +11,7 @@ import pytest
 from tests.playground.proxy import Proxy
 from tests.support.needs import need
 from tests.support.searxng import hit
+from tests.support.server import wait_for
 from tests.support.site import article
 
 AWKWARD = """it's "$HOME" `id` $(id) ${x} !! \\n \\u0041 \\ %s {0} 犬 🐕 \u2028 '''\"\"\" end"""
@@ -32,7 +33,8 @@ def run_each(visitor, proxy, path):
     for language, runner in RUNNERS.items():
         visitor.choose("Language", language)
         visitor.page.locator("#code button").click()
-        code = visitor.page.evaluate("navigator.clipboard.readText()")
+        code = visitor.text(".snippet")
+        wait_for(lambda code=code: visitor.page.evaluate("navigator.clipboard.readText()") == code)
         proxy.requests.clear()
         done = subprocess.run([*runner, code], env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
