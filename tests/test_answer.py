@@ -96,3 +96,15 @@ async def test_the_prompt_and_the_reply_fit_a_small_window(answer, server, depth
     [asked] = server.asked
     assert prompts.count_tokens(asked.instructions + asked.data) + asked.body["max_tokens"] <= 4096
     assert "Page 0" in asked.data
+
+
+async def test_a_quote_has_a_links_words_and_not_its_address(answer):
+    content = "[Mount Fuji](https://wiki.test/Fuji_(peak)) is 3,776 metres high, as a[i](x) says."
+    quoted = await answer([{"title": "Fuji", "content": content}], model=None)
+    assert quoted.text == "Mount Fuji is 3,776 metres high, as a[i](x) says."
+
+
+async def test_an_advanced_quote_draws_on_several_passages(answer):
+    other = {"title": "Peaks", "content": "How high is Mount Fuji? About 12,389 feet."}
+    quoted = await answer([*RESULTS, other, other], "advanced", model=None)
+    assert quoted.text.count("3,776") == quoted.text.count("12,389") == 1

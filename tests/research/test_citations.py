@@ -1,3 +1,4 @@
+import html
 import re
 
 import pytest
@@ -23,6 +24,7 @@ def checked(draft, evidence=""):
     ("draft", "kept"),
     [
         ("A [3]. B[1][3].", "A [1]. B [2] [1]."),
+        ("Two kinds [3]: a<b, and c.", "Two kinds [1]: a< b, and c."),
         ("A [2, 9]. B [1-3]. C [7].", "A [1]. B [2] [1] [3]. C."),
         ("A [Source 3]. B [^3]. C【3】.", "A [1]. B [1]. C [1]."),
         ("A [3](https://made.up/).", "A [1]."),
@@ -85,15 +87,21 @@ drafts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(drafts)
+@example("> [1]: //made.up")
 @example("[x]![a](y)(//made.up)")
 @example(r"\<img src=x> <[9]img src=x>")
 @example("``a` `<img src=x>`` `<img src=x>`")
 @example("`a\n`<img src=x>`")
 def test_no_draft_and_no_quote_renders_a_link_an_image_or_markup(draft):
-    for markdown in (checked(draft, "https://made.up"), f"> {literal(draft)} [1]"):
+    for markdown in (checked(draft, "https://made.up") + "\n\n[1] Dogs.", f"> {literal(draft)} [1]"):
         assert not re.search(r"<(?:a|img|x)\b", MarkdownIt().render(markdown))
 
 
 def test_a_pages_footnotes_go_and_its_code_stays():
     assert without_footnotes(r"Tall.[12] Old.\[3\] Use `a[1]`, or b[0].") == "Tall. Old. Use `a[1]`, or b[0]."
     assert without_footnotes("Pass sys.argv[1] to it.") == "Pass sys.argv[1] to it."
+
+
+@pytest.mark.parametrize("text", ["# Wait", "- a", "+ b", "> c", "1. d", "2) e", "~~~ f", "*g* _h_ `i` a_b"])
+def test_a_quoted_passage_renders_as_the_text_that_it_is(text):
+    assert MarkdownIt().render(literal(text)) == f"<p>{html.escape(text)}</p>\n"

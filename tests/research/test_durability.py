@@ -158,6 +158,17 @@ def test_a_job_outlasts_a_full_disk(replica, world):
     assert world.tasks == ["plan", "review", "write", "write"]
 
 
+def test_one_keys_backlog_is_bounded_and_does_not_hold_up_another_key(replica, world):
+    server = replica(api_keys="k,other", research_jobs=1)
+    with world.stuck_writing():
+        backlog = [start(server) for _ in range(50)]
+        refusal = server.post("/research", "k", input=QUESTION)
+        assert (refusal.status_code, refusal.headers["retry-after"]) == (429, "30")
+        others = server.ask("/research", key="other", input=QUESTION)["request_id"]
+    assert outcome(server, others, "other")["status"] == "completed"
+    assert look(server, backlog[-1]).json()["status"] == "pending"
+
+
 def test_an_old_job_is_deleted_with_all_that_it_read(replica):
     server = replica(research_keep_hours=3 / 3600)
     job = start(server)

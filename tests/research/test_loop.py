@@ -155,6 +155,7 @@ async def test_a_model_that_is_of_no_use_still_leaves_a_cited_digest(service, we
     assert report["content"].startswith("*This is a digest")
     assert report["sources"]
     assert report["warnings"][0].startswith("The question was searched as it stands")
+    assert [task_of(asked) for asked in model.asked] == ["plan", "write"]
 
 
 @pytest.mark.parametrize(("size", "budget"), [("mini", MINI), ("pro", PRO), ("auto", PRO)])
@@ -188,7 +189,8 @@ async def test_output_length_sets_the_size_that_is_asked_for(service, model):
 
 
 async def test_a_truncated_report_keeps_its_whole_sentences(service, model):
-    model.reply = lambda asked: Say("Dogs do [1]. And th", "cut") if task_of(asked) == "write" else Say("{}")
+    cut = Say("Dogs do [1]. And th", "cut")
+    model.reply = lambda asked: cut if task_of(asked) == "write" else researcher(asked)
     report = await run(service())
     assert report["content"].startswith("Dogs do [1].\n\n## Sources")
     assert "cut short" in report["warnings"][-1]

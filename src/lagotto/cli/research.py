@@ -26,8 +26,9 @@ def research(
 
     request = parse(
         ResearchRequest,
-        [f"model={model}", *(more or ())],  # `parse` has a parameter of that name itself
+        more,
         input=" ".join(question),
+        model=model,
         output_length=length,
         citation_format=citations,
         files=[{"name": p.name, "data": base64.b64encode(p.read_bytes()).decode()} for p in file or ()],

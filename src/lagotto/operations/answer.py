@@ -1,5 +1,6 @@
 """`include_answer`: a model's answer from the results, or else their best-supported sentences."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Literal
@@ -18,6 +19,8 @@ Depth = Literal["basic", "advanced"]
 NO_MODEL = "no model is in use (see ANTHROPIC_API_KEY, ANSWER_BASE_URL and ANSWER_ENABLED)"
 NOT_FOUND = "The search results do not hold the answer."
 
+_LINK = re.compile(r"!?\[((?:[^\[\]\\]|\\.){0,500}+)\]\(\w+:(?:[^()\s]++|\([^()\s]*+\))*+\)")
+_QUOTED_CHARS = 300
 _QUOTING_SECONDS = 1.5  # kept back from the model, so that there is always time to quote
 
 
@@ -32,12 +35,12 @@ class _Size(Struct, frozen=True):
     source_tokens: int
     reply_tokens: int
     seconds: float
-    quoted_chars: int
+    quotes: int
 
 
 _SIZES = {
-    "basic": _Size("in one to three sentences", 3000, 500, 20, 300),
-    "advanced": _Size("in detail, in up to three paragraphs", 8000, 1200, 40, 900),
+    "basic": _Size("in one to three sentences", 3000, 500, 20, 1),
+    "advanced": _Size("in detail, in up to three paragraphs", 8000, 1200, 40, 3),
 }
 
 
@@ -66,14 +69,25 @@ class Answerer:
                     return await _write(self._llm, query, excerpts, size, in_time)
                 except ModelFailed as failure:
                     reason = str(failure)
-            passages = [excerpt.text for excerpt in excerpts]
-            quote = await self._ranker.quote(query, passages, max_chars=size.quoted_chars, deadline=deadline)
+            quote = await self._quote(query, [excerpt.text for excerpt in excerpts], size.quotes, deadline)
         warning = f"The answer is quoted from the results, because {reason}."
         return Answer(quote or NOT_FOUND, [warning], degraded=self._llm is not None)
 
+    async def _quote(self, query: str, passages: list[str], most: int, deadline: Deadline) -> str:
+        quotes: list[str] = []
+        while passages and len(quotes) < most:
+            quote = await self._ranker.quote(query, passages, max_chars=_QUOTED_CHARS, deadline=deadline)
+            if not quote:
+                break
+            quotes.append(quote)
+            passages = [passage for passage in passages if quote not in passage]
+        return "\n\n".join(quotes)
+
 
 def passages_of(result: SearchResult) -> list[str]:
-    return [passage for passage in result["content"].split(join_passages(["", ""])) if passage.strip()]
+    """Without links' addresses, which would crowd out the words."""
+    content = _LINK.sub(r"\1", result["content"])
+    return [passage for passage in content.split(join_passages(["", ""])) if passage.strip()]
 
 
 async def _write(

@@ -16,7 +16,7 @@ _NUMBERS = r"(?:sources? ?)?[1-9]\d{0,2}(?: ?[,;–-] ?(?:source )?[1-9]\d{0,2})
 _MARK = rf" ?(?:\[\^?(?P<numbers>{_NUMBERS})\]|【(?P<wide>{_NUMBERS})】)"
 _URL = r"(?:https?://|www\.)(?:[^\s<>()\[\]`\"]|\([^\s<>()]{0,200}\))+(?<![.,;:!?*'])"
 _TARGET = r"\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}\)"
-_CODE = r"^```[^`\n]*\n(?s:.*?)^```$|(?<![`\\])`[^`\n]{1,500}`(?!`)"
+_CODE = r"^```[^`\n]*\n(?:(?!```).*\n)*+```$|(?<![`\\])`[^`\n]{1,500}`(?!`)"
 _TOKEN = re.compile(
     rf"(?P<code>{_CODE})|{_MARK}(?:{_TARGET})?"
     rf"|(?P<image>!)?\[(?P<label>[^\[\]\n]{{0,500}})\](?P<target>{_TARGET})"
@@ -29,8 +29,8 @@ _OWN_LIST = re.compile(
 )
 _DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]{1,200}\]: .*\n?", re.MULTILINE)
 _FOOTNOTE = re.compile(rf"(?P<code>{_CODE})|(?<![\w\\])\\?\[\^?[1-9]\d{{0,2}}\\?\]", re.MULTILINE)
-# Where a space keeps a tag, a link, a definition or an address from being one.
-_JOINT = r"(?<=<)(?=[^\s\d=])|(?<=\])(?=[(:])|(?<=:/)(?=/)|(?<=\bwww)(?=\.)"
+# Where a space keeps a tag, a link or an address from being one.
+_JOINT = r"(?<=<)(?=[^\s\d=])|(?<=\])(?=\()|(?<=:/)(?=/)|(?<=\bwww)(?=\.)"
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;=~"
 _HEADINGS = {"numbered": "Sources", "mla": "Works Cited", "apa": "References", "chicago": "References"}
 
@@ -42,7 +42,8 @@ def without_footnotes(passage: str) -> str:
 
 def literal(text: str) -> str:
     """Text that Markdown shows as it is, on one line."""
-    return re.sub(r"([\\`*\[\]<]|(?<!\w)_)", r"\\\1", " ".join(text.split()))
+    escaped = re.sub(r"[\\`*\[\]<]|(?<!\w)_|^[#>+~-]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"^\d+(?=[.)] )", r"\g<0>\\", escaped)
 
 
 def excerpts_of(passages: Sequence[Passage], tokens: int) -> tuple[list[prompts.Excerpt], list[Source]]:
@@ -142,10 +143,11 @@ def _inert(markdown: str) -> str:
     from markdown_it import MarkdownIt
 
     spared = re.sub(rf"(?im)({_CODE})|{_JOINT}", lambda match: match[1] or " ", markdown)
-    blocks = MarkdownIt().parse(spared)
+    found: dict[str, Any] = {}
+    blocks = MarkdownIt().parse(spared, found)
     kinds = {token.type for block in blocks for token in [block, *(block.children or [])]}
-    active = kinds & {"link_open", "image", "html_inline", "html_block"}
-    return re.sub(rf"(?i){_JOINT}|(?<=<)(?=\S)", " ", spared) if active else spared
+    active = kinds & {"link_open", "image", "html_inline", "html_block"} or found.get("references")
+    return re.sub(rf"(?i){_JOINT}|(?<=<)(?=\S)|(?<=\])(?=:)", " ", spared) if active else spared
 
 
 def _numbers(text: str) -> list[int]:

@@ -92,7 +92,8 @@ def _may_go_on(notes: Notes, deadline: Deadline) -> bool:
     """Whether another round fits. Most of the time and tokens stay for the report."""
     budget = notes.budget
     return (
-        notes.rounds < budget.rounds
+        not notes.entries[1].warnings  # a model that could not plan would only waste the time
+        and notes.rounds < budget.rounds
         and len(notes.searched) < budget.searches
         and deadline.left > budget.seconds * 2 / 3
         and notes.tokens_left > budget.tokens * 2 / 3

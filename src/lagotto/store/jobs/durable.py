@@ -33,6 +33,7 @@ class DurableJobs:
         self._threads = concurrent.futures.ThreadPoolExecutor(4, thread_name_prefix="jobs")
         self._launch: asyncio.Future[Workflows] | None = None
         self._steps: set[asyncio.Task[Any]] = set()
+        self._in_use = asyncio.Event()
         self._closing = False
         self._tender = asyncio.create_task(self._tend())
 
@@ -44,6 +45,8 @@ class DurableJobs:
 
     async def aclose(self) -> None:
         """Stop the steps under way. Their jobs go back to the queue, for the next server."""
+        if self._closing:
+            return
         self._closing = True
         tasks = [self._tender, *self._steps]
         for task in tasks:
@@ -78,7 +81,9 @@ class DurableJobs:
 
         if self._launch is None or (self._launch.done() and self._launch.exception()):
             self._launch = self._in_thread(launch)
-        return await asyncio.shield(self._launch)
+        workflows = await asyncio.shield(self._launch)
+        self._in_use.set()
+        return workflows
 
     def _in_thread(self, work: Callable[[], T]) -> "asyncio.Future[T]":
         return self._loop.run_in_executor(self._threads, work)
@@ -94,6 +99,8 @@ class DurableJobs:
                     log.warning("%s", error)
                 working = False
             await asyncio.sleep(_TEND_SECONDS)
+            with suppress(TimeoutError):  # until the first job anywhere, a look now and then is enough
+                await asyncio.wait_for(self._in_use.wait(), self._settings.research_takeover_seconds)
 
     def _advance_from_thread(self, job: Job, records: list[Json]) -> Step | None:
         """Run one step on the event loop, where search and the model live. None if the server is stopping."""

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 class _Leave(SystemExit):
-    """Leaves a job for later, and ends a thread quietly. DBOS would record an `Exception` as the job's end."""
+    """Leaves a job for later, and ends a thread quietly. To DBOS, an `Exception` would end the job."""
 
 
 class Workflows:
