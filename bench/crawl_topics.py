@@ -27,8 +27,6 @@ TUNED = {
     "threads, processes and parallel execution": (
         r"library/(_?thread|multiproc|concurren|subprocess|queue|sched|contextvars|asyncio-(subprocess|sync))"
     ),
-}
-HELD_OUT = {
     "working with dates, times and time zones": r"/(datetime|time|calendar|zoneinfo)\.",
     "I want the pages on debugging and profiling": (
         r"library/(debug|bdb|pdb|faulthandler|profile|timeit|trace|devmode|audit_events|cgitb)|instrumentation"
@@ -52,6 +50,26 @@ HELD_OUT = {
         r"library/(filesys|pathlib|os\.|fileinput|stat\.|filecmp|tempfile|glob|fnmatch|linecache|shutil|io\.)"
         r"|c-api/file|inputoutput"
     ),
+}
+HELD_OUT = {
+    "regular expressions": r"library/re\.|howto/regex",
+    "Get the pages on object serialization and persistence": (
+        r"library/(persistence|pickle|copyreg|shelve|marshal|dbm|sqlite3|json|plistlib)|c-api/marshal"
+    ),
+    "low-level networking with sockets": (
+        r"library/(socket|ssl|select|ipc|asyncore|asynchat|asyncio-(stream|protocol))|howto/sockets"
+    ),
+    "type hints and annotations": r"library/typing|howto/annotations|c-api/typehints",
+    "Python's memory management and garbage collection": (
+        r"library/(gc|tracemalloc|weakref)|c-api/(memory\.|gcsupport|allocation|refcounting|weakref)"
+    ),
+    "parsing command-line arguments": r"argparse|optparse|getopt|using/cmdline",
+    "Unicode, text encodings and internationalization": (
+        r"unicode|codec|library/(stringprep|i18n|gettext|locale|email.charset)"
+    ),
+    "the tutorial": r"^tutorial/",
+    "terminal programming with curses": r"curses|library/(termios|tty|pty)",
+    "frequently asked questions": r"^faq/",
 }
 
 

@@ -59,7 +59,9 @@ def locate(settings: Settings) -> str:
     if settings.render == "never":
         raise cannot_render("rendering is off: set RENDER=auto")
     program = settings.browser_path or next(filter(None, map(shutil.which, _PROGRAMS)), None)
-    steps = [] if find_spec("playwright") else ["run `pip install 'lagotto[browser]'`"]
+    steps = (
+        [] if find_spec("playwright") else ["install Lagotto's `browser` extra (`pip install playwright`)"]
+    )
     if not program:
         steps.append("install Chrome or Chromium (BROWSER_PATH names one in an unusual place)")
     if steps:
@@ -78,7 +80,7 @@ async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "
     try:
         playwright = await cleanup.enter_async_context(async_playwright())
     except Exception:
-        raise cannot_render("Playwright does not start: reinstall `lagotto[browser]`") from None
+        raise cannot_render("Playwright does not start: reinstall the `playwright` package") from None
     environment: dict[str, str | float | bool] = {"HOME": home}
     environment |= {name: os.environ[name] for name in _INHERITED if name in os.environ}
 

@@ -117,8 +117,10 @@ class Traversal:
             return False
         if target.hub:
             self._harvest.miss()
-        elif not seen.on_topic or self._duplicates.is_variant(document):
-            self._harvest.miss(off_topic=not seen.on_topic)
+        elif self._visitor.steering and not self._visitor.steering.keeps(seen.relevance):
+            self._harvest.miss(off_topic=True)
+        elif self._duplicates.is_variant(document):
+            self._harvest.miss()
         else:
             await self._harvest.accept(document)
         self._harvest.warn(*seen.warnings)

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from lagotto.errors import NeedsBrowser, PageError
 from lagotto.operations.crawl.frontier import Visit
-from lagotto.operations.crawl.steering import Steering
+from lagotto.operations.crawl.steering import OFF_TOPIC, Steering
+from lagotto.operations.crawl.topic import Topic
 from lagotto.operations.pages import Freshness, Page, PageOptions, Pages
 from lagotto.operations.replies import join_passages
 from lagotto.ranking import Ranker
@@ -18,7 +19,7 @@ from lagotto.web.robots import Robots
 class Seen(NamedTuple):
     document: Document
     warnings: tuple[str, ...] = ()
-    on_topic: bool = True
+    relevance: float = 0
 
 
 class Visitor:
@@ -48,7 +49,8 @@ class Visitor:
         page = await self._get(url, self._read, self.deadline, render=True)
         if await self._admit(page.document.url, self.deadline):
             self.at_once = 2  # with a Crawl-delay, more would only book turns that others could use
-        self.steering = Steering.of(self._request, page.document, self._ranker, self.deadline)
+        if topic := Topic.of(self._request, page.document):
+            self.steering = Steering(topic, self._ranker, self.deadline)
         return await self._judge(page)
 
     async def visit(self, visit: Visit) -> Seen | PageError:
@@ -89,9 +91,10 @@ class Visitor:
 
     async def _judge(self, page: Page) -> Seen:
         document, request = page.document, self._request
-        if self.steering and not await self.steering.wants(document):
-            return Seen(document, page.warnings, on_topic=False)
-        if self.steering and isinstance(request, CrawlRequest) and request.instructions:
+        if not self.steering:
+            return Seen(document, page.warnings)
+        relevance = await self.steering.relevance(document)
+        if relevance > OFF_TOPIC and isinstance(request, CrawlRequest) and request.instructions:
             passages = await self.steering.passages(document, request.instructions, request.chunks_per_source)
             document = replace(document, content=join_passages(passages))
-        return Seen(document, page.warnings)
+        return Seen(document, page.warnings, relevance)
