@@ -33,6 +33,12 @@ def test_too_little_text_has_no_language(text):
     assert detect_language(text) is None
 
 
+def test_english_with_a_narrow_vocabulary_is_english():
+    assert (
+        detect_language("The garden lantern and the harbor kettle with ember, anders, fjord. " * 20) == "en"
+    )
+
+
 def test_english_names_do_not_hide_chinese():
     assert detect_language("在 Windows PowerShell 中运行 python setup.py install 即可完成安装。") == "zh"
 

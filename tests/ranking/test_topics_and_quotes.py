@@ -1,5 +1,7 @@
 import pytest
 
+from lagotto.ranking import names_a_topic
+from lagotto.ranking.topics import Topics
 from lagotto.types import Deadline
 
 pytestmark = pytest.mark.anyio
@@ -36,9 +38,34 @@ async def test_an_instruction_picks_its_links(ranker, instruction, expected):
     assert {name for name, value in zip(LINKS, scores, strict=True) if value >= 0.5} == expected
 
 
+@pytest.mark.parametrize(
+    ("instruction", "topic"),
+    [
+        ("Please find all pages about full text search", "full text search"),
+        ("I want to look for docs on linked lists and map projections", "linked lists, map projections"),
+        ("Get the documentation for the Python SDK (not the changelog).", "python sdk"),
+    ],
+)
+def test_the_topic_is_what_is_left_of_an_instruction(instruction, topic):
+    assert Topics(instruction).wanted == topic
+    assert names_a_topic(instruction)
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    ["", "get all pages", "Crawl the whole site and extract everything.", "all documentation pages"],
+)
+def test_some_instructions_name_no_topic(instruction):
+    assert not names_a_topic(instruction)
+
+
+async def test_a_shunned_text_scores_nothing(ranker):
+    assert await score(ranker, "asyncio, but not the tutorial", [LINKS["tutorial"]]) == [0]
+
+
 async def test_the_model_knows_a_topic_by_other_words(neural):
-    texts = ["PostgreSQL and MySQL back ends", "Change the colour theme"]
-    wanted, other = await score(neural, "pages about databases", texts)
+    texts = ["Read and write WAV sound recordings", "Change the colour theme"]
+    wanted, other = await score(neural, "pages about audio", texts)
     assert wanted > 0.5 > other
 
 

@@ -4,5 +4,15 @@ from lagotto.ranking.contest import Candidate, Ranked
 from lagotto.ranking.duplicates import near_duplicates
 from lagotto.ranking.language import detect_language
 from lagotto.ranking.ranker import Effort, Ranker, Ranking
+from lagotto.ranking.topics import names_a_topic
 
-__all__ = ["Candidate", "Effort", "Ranked", "Ranker", "Ranking", "detect_language", "near_duplicates"]
+__all__ = [
+    "Candidate",
+    "Effort",
+    "Ranked",
+    "Ranker",
+    "Ranking",
+    "detect_language",
+    "names_a_topic",
+    "near_duplicates",
+]

@@ -10,7 +10,7 @@ _LEAST = {"Latin": 50, "Cyrillic": 250}  # characters; with fewer, related langu
 _CJK = re.compile(f"[{CJK}]+")
 # Two letters, as one Greek letter is usually a symbol; or one character of a script without an alphabet.
 _NOT_LATIN = re.compile(rf"[\u0370-\u1dff]{{2,}}|[{CJK}]+")
-_ENGLISH_ONLY = word_set("the and of that with this for from are which be it you not or by have")
+_ENGLISH_ONLY = word_set("the and of that with this from are which it you not have were their they")
 
 # ISO 639-3 to ISO 639-1, for every language that the detector knows.
 _CODES = dict(
@@ -25,12 +25,14 @@ _CODES = dict(
 
 def detect_language(text: str) -> str | None:
     """The ISO 639-1 code, or None when the text is too short or too mixed to tell."""
-    from turbohtml.detect import detect_language as detect
-
     step = max(_SAMPLE, len(text) // 3)
     sample = prose(" ".join(text[at : at + _SAMPLE] for at in range(0, len(text), step)))
     if _share(_CJK, sample) > 0.15:  # a few English names would outnumber the characters
         sample = "".join(_CJK.findall(sample))
+    elif _reads_as_english(sample):  # the detector is misled by a narrow vocabulary
+        return "en"
+    from turbohtml.detect import detect_language as detect
+
     match = detect(sample)
     if match.confidence < 0.8 or len(sample) < _LEAST.get(match.script or "", 0):
         return None
@@ -45,13 +47,17 @@ def is_english(query: str, texts: Sequence[str], declared: Sequence[str | None] 
     if _share(_NOT_LATIN, sample) > 0.15:
         return False
     words = sample.lower().split()
-    if sum(word in _ENGLISH_ONLY for word in words) > 0.05 * len(words):
-        return True
     # Code passes for all sorts of languages. What its pages declare counts then; else it is too often wrong.
-    is_code = sum(word.strip(".,").isalpha() for word in words) < 0.6 * len(words) and sample.isascii()
+    is_code = sum(word.strip(".,").isalpha() for word in words) < 0.6 * len(words)
     if is_code and all(language.startswith("en") for language in declared if language):
         return True
     return detect_language(sample) in ("en", None)
+
+
+def _reads_as_english(text: str) -> bool:
+    words = text.lower().split()
+    common = [word for word in words if word in _ENGLISH_ONLY]
+    return len(common) > 0.08 * len(words) and len(set(common)) > 1
 
 
 def _share(script: re.Pattern[str], text: str) -> float:

@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import heapq
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from lagotto.concurrency import usable_cpus
 from lagotto.metrics import timed
 from lagotto.ranking import quotes
 from lagotto.ranking.contest import Candidate, Contest, Ranked
@@ -54,7 +54,7 @@ class Ranker:
     def __init__(self, settings: "Settings") -> None:
         self._off = settings.rerank == "off"
         self._slicer = Slicer()
-        threads = min(settings.workers or os.cpu_count() or 1, 4)
+        threads = min(settings.workers or usable_cpus(), 8)
         self._neural = Neural(threads, settings.model_dir, settings.ssl_cert_file)
 
     async def rank(

@@ -14,14 +14,18 @@ from lagotto.ranking.words import fold, prose, word_set
 _READ = 2000  # characters of each text
 
 # What people say of the crawl itself, rather than of what it should find.
+_ORDER = re.compile(
+    r"^(?:\s*\b(?:please|only|just|then|also|i|we|am|are|want|need|to|find|get|give|show|fetch|crawl|scrape"
+    r"|collect|gather|return|extract|download|focus|include|(?:search|look|looking) for|list (?:all|the))\s)+"
+)
 _FRAMING = word_set("""
-    find get give show fetch crawl collect gather return extract list look looking search focus include want
-    need please only just all any every everything anything me us i we page pages link links url urls site
-    website doc docs documentation information info content related relating relevant about regarding
+    please only just all any each every everything anything me us page pages subpages link links url urls site
+    website doc docs documentation information info content contents related relating relevant about regarding
     concerning cover covers covering describe describes describing explain explains explaining discuss
     discusses discussing mention mentions deal deals dealing the a an of on to for with in from that which
     are is this its their  nur alle seiten über finde  solo todas las páginas sobre  seulement toutes les sur
 """)
+_VAGUE = word_set("whole entire full complete main available text it them you can find")  # no topic alone
 _UNSPACED_FRAMING = re.compile(
     "に関する|について|の?ページ|だけ|のみ|关于|有关|相关|的?页面|只要|所有|페이지만?|관련|에 관한"
 )
@@ -29,7 +33,7 @@ _SHUNNING = re.compile(
     r"(?:^|[,;] | but |\() ?(?:not|no|nothing)\b|\b(?:except|excluding|exclude|skip|ignore|do not|don['’]t)\b"
 )
 _CLAUSE_END = re.compile(r"[.;](?:\s|$)|,? (?=only\b|but (?!not))")
-_ALTERNATIVE = re.compile(r"[,;、，/&]|\b(?:and|or|und|oder|such as|like|including)\b")
+_ALTERNATIVE = re.compile(r"[,;、，/&]|\b(?:and|or|und|oder|such as|including)\b")
 
 
 class Match(Struct, gc=False):
@@ -47,7 +51,7 @@ class Match(Struct, gc=False):
             odds = 21 * self.likeness + 1.5 * self.share - 8
         if self.foreign:
             odds = max(odds, by_words)
-        return 1 / (1 + math.exp(-(min(odds, 0) - 3 if self.shunned else odds)))
+        return 0.0 if self.shunned else 1 / (1 + math.exp(-odds))
 
 
 class Topics:
@@ -57,7 +61,8 @@ class Topics:
             want, *shun = _SHUNNING.split(clause)
             wanted += _topics(want)
             shunned += _topics(", ".join(shun))
-        if not wanted and not shunned:  # "documentation" is the topic when nothing else is
+        self.named = bool(wanted or shunned)
+        if not self.named:  # "documentation" is the topic when nothing else is
             wanted = [instruction[:400]]
         self.wanted = ", ".join(wanted)  # as a model reads it
         self._wanted = [Query(topic) for topic in wanted]
@@ -76,7 +81,16 @@ class Topics:
         return matches
 
 
+def names_a_topic(instruction: str) -> bool:
+    """False for "get all pages", which gives a crawl nothing to steer by."""
+    return Topics(instruction).named
+
+
 def _topics(clause: str) -> list[str]:
-    parts = _ALTERNATIVE.split(_UNSPACED_FRAMING.sub(" ", clause))
-    kept = ([w for w in part.split() if fold(w.strip(".!?:\"'")) not in _FRAMING] for part in parts)
-    return [topic for words in kept if any(map(str.isalnum, topic := " ".join(words)))]
+    topics = []
+    for part in _ALTERNATIVE.split(_UNSPACED_FRAMING.sub(" ", clause)):
+        words = (word.strip(".!?:()\"'") for word in _ORDER.sub("", f"{part} ").split())
+        kept = [word for word in words if any(map(str.isalnum, word)) and fold(word) not in _FRAMING]
+        if not _VAGUE.issuperset(kept):
+            topics.append(" ".join(kept))
+    return topics
