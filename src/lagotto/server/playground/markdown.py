@@ -1,6 +1,7 @@
 """Parses Markdown for the playground, which builds its own elements from the tokens. No HTML is ever made."""
 
 import asyncio
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -17,10 +18,12 @@ from lagotto.server.wire import json_response, parse_json, read_body, while_conn
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
+    from markdown_it.rules_inline import StateInline
     from markdown_it.token import Token
 
 MAX_CHARS = 200_000
 _MAX_TOKENS = 100_000  # short rows are padded, so a small table can have very many cells
+_MAX_CPU_SECONDS = 1  # a run of brackets is thirty times slower to parse than prose
 
 _ONE_AT_A_TIME = ThreadPoolExecutor(1, "lagotto-markdown")
 
@@ -40,10 +43,10 @@ async def parse(request: Request) -> Response:
 
 def _tokens(texts: list[str]) -> list[list[dict[str, Any]]]:
     parsed: list[list[dict[str, Any]]] = []
-    room = _MAX_TOKENS
+    budget = {"tokens": _MAX_TOKENS, "until": time.thread_time() + _MAX_CPU_SECONDS}
     for text in texts:
-        parsed.append(list(_flat(_parser().parse(text, {"room": room}))))
-        room -= len(parsed[-1])
+        parsed.append(list(_flat(_parser().parse(text, budget))))
+        budget["tokens"] -= len(parsed[-1])
     return parsed
 
 
@@ -61,11 +64,13 @@ def _parser() -> "MarkdownIt":
 
     # A reference repeats its address at every use, so the tokens could be far larger than the text.
     parser = MarkdownIt("js-default").disable("reference")
-    parser.block.ruler.before("table", "room", _check_room)
+    parser.block.ruler.before("table", "budget", _check_budget)
+    parser.inline.ruler.before("link", "budget", _check_budget)
     return parser
 
 
-def _check_room(state: "StateBlock", *_: object) -> bool:
-    if len(state.tokens) > state.env["room"]:
+def _check_budget(state: "StateBlock | StateInline", *_: object) -> bool:
+    """A rule that never matches. The playground shows a text that is refused as it is."""
+    if len(state.tokens) > state.env["tokens"] or time.thread_time() > state.env["until"]:
         raise BadRequest("The Markdown has too many parts to show.")
     return False
