@@ -45,9 +45,7 @@ def fold_models(pages: Sequence[Page], seed: int, keep: Path | None) -> list[Mod
 
 def by_lagotto(models: Sequence[Model], options: ReadOptions, page: Page) -> Reading:
     try:
-        document = read_html(
-            page.html, page.url or "https://example.com/", options, models[fold_of(page.site, FOLDS)]
-        )
+        document = read_html(page.html, page.url, options, models[fold_of(page.site, FOLDS)])
     except Unreadable:
         return Reading()
     return Reading(

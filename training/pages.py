@@ -44,7 +44,10 @@ def load(folder: Path) -> Iterator[Page]:
         with gzip.open(file, "rt", encoding="utf-8", newline="\n") as lines:
             for record in map(json.loads, lines):
                 yield Page(
-                    *(record[key] for key in ("source", "page_type", "url", "html")),
+                    record["source"],
+                    record["page_type"],
+                    record["url"] or "https://unknown.example/",
+                    record["html"],
                     record.get("text") or "",
                     record.get("with") or [],
                     record.get("without") or [],

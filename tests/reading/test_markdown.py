@@ -55,8 +55,8 @@ CASES = {
     "link": ('<p>See <a href="/guide#a">the guide</a>.</p>', "See [the guide](https://example.com/guide#a)."),
     "awkward link": ('<p>A <a href="/a (b)">x]</a></p>', r"A [x\]](https://example.com/a%20%28b%29)"),
     "no web link": (
-        '<p><a href="javascript:x()">a</a> <a href="http://[bad]/">b</a> <a href="#c">c</a></p>',
-        "a b c",
+        '<p><a href="javascript:x()">a</a> <a href="http://[bad]/">b</a> <a href="#c">c</a> stay as text.</p>',
+        "a b c stay as text.",
     ),
     "list of links": (
         '<ul><li><a href="/p">Python</a></li><li><a>Java</a></li></ul>',

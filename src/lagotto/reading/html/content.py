@@ -6,50 +6,62 @@ from typing import TYPE_CHECKING
 
 from turbohtml import Element, Node
 
+from lagotto.reading.html.headline import choose_title, find_headline
 from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.outline import FURNITURE, HEADINGS, Outline, Within
-from lagotto.types import ExtractDepth
+from lagotto.reading.html.outline import BLOCK_TAGS, FURNITURE, HEADINGS, IMAGES, WITHIN, Outline, Within
+from lagotto.types import ReadOptions
 
 if TYPE_CHECKING:
     from lagotto.reading.html.model import Model
 
+# With no classes and no layout table, a page has no furniture but what its tags declare.
+_DESIGNED = "div[class], div[id], ul[class], p[class], td[width], td td"
+_MOST_BLOCKS = 50_000  # any more is a dump of data, in which furniture is not worth the memory to find
 _FIGURE, _IN_MAIN = int(Within.FIGURE), int(Within.ARTICLE | Within.MAIN)
+_SEPARATORS = BLOCK_TAGS | {"td", "th"}
 
 
 class Content:
-    def __init__(
-        self,
-        outline: Outline,
-        headline: int | None,
-        about: Metadata,
-        depth: ExtractDepth,
-        model: "Model | None",
-        *,
-        judge: bool,
-    ) -> None:
-        self._outline = outline
-        if len(outline.texts) < 2 or not judge:
-            keep = [not counts[0] & FURNITURE for counts in outline.counts]
-            if all(tag in HEADINGS for tag in compress(outline.tags, keep)):  # a table of contents, say
-                keep = [True] * len(keep)
-        else:
+    def __init__(self, body: Element, about: Metadata, options: ReadOptions, model: "Model | None") -> None:
+        outline = Outline(body)
+        if only_menus := _only_headings(outline.tags):
+            outline = Outline(body, menus=True)
+        headline = find_headline(outline, about)
+        if not only_menus and 1 < len(outline.texts) <= _MOST_BLOCKS and body.select_one(_DESIGNED):
             # Imported here because NumPy doubles a worker's start-up time.
             from lagotto.reading.html.choice import choose
 
-            keep = choose(outline, headline, about, depth, model)
-        self.keep = keep
+            keep = choose(outline, headline, about, options.depth, model)
+        else:
+            keep = [not counts[WITHIN] & FURNITURE for counts in outline.counts]
+            if _only_headings(compress(outline.tags, keep)):  # a table of contents, say
+                keep = [True] * len(keep)
+        self.title = choose_title(about, "" if headline is None else outline.texts[headline])
+        # A Markdown document opens with its title. Plain text could not tell that from a first line.
+        if headline is not None and options.format == "markdown":
+            keep[headline] |= outline.texts[headline].startswith(self.title)
+        self.outline = outline
+        self.start = headline if headline is not None else next(compress(range(len(keep)), keep), 0)
+        self._keep = keep
         self._before = [0, *accumulate(keep)]
+        self._stray = [not self._is_among(at, within) for at, within, _ in outline.gaps]
 
     @property
     def length(self) -> int:
-        return sum(len(text) for text, kept in zip(self._outline.texts, self.keep, strict=True) if kept)
+        return sum(map(len, compress(self.outline.texts, self._keep)))
 
     def pictures(self) -> Iterator[Element]:
         """The images among the kept blocks, in order."""
-        outline = self._outline
-        places = [(2 * at, nodes) for at, within, nodes in outline.gaps if self._is_among(at, within)]
+        outline = self.outline
+        places = [
+            (2 * at, nodes)
+            for (at, _, nodes), stray in zip(outline.gaps, self._stray, strict=True)
+            if not stray
+        ]
         for at, counts in enumerate(outline.counts):
-            if counts[7] and (self.keep[at] or (counts[0] & _FIGURE and self._is_among(at, counts[0]))):
+            if counts[IMAGES] and (
+                self._keep[at] or (counts[WITHIN] & _FIGURE and self._is_among(at, counts[WITHIN]))
+            ):
                 places.append((2 * at + 1, outline.nodes[at]))
         for _, nodes in sorted(places, key=lambda place: place[0]):
             for node in nodes:
@@ -57,33 +69,36 @@ class Content:
                     yield from node.iter_elements("img", include_self=True)
 
     def prune(self) -> None:
-        outline, before = self._outline, self._before
-        gone = [False] * len(self.keep)
+        outline, before = self.outline, self._before
+        gone = [False] * len(self._keep)
         # The boxes come outermost first this way round, so each is cut off whole.
         for (start, end), element in zip(
             reversed(outline.boxes), reversed(outline.box_elements), strict=True
         ):
             if before[start] == before[end] and not gone[start]:
                 gone[start:end] = [True] * (end - start)
-                _drop((element,))
-        for nodes, kept, dropped in zip(outline.nodes, self.keep, gone, strict=True):
+                self._drop((element,))
+        for nodes, kept, dropped in zip(outline.nodes, self._keep, gone, strict=True):
             if not (kept or dropped):
-                _drop(nodes)
-        for at, within, nodes in outline.gaps:
-            if not self._is_among(at, within):
-                _drop(nodes)
+                self._drop(nodes)
+        for _, _, nodes in compress(outline.gaps, self._stray):
+            self._drop(nodes)
 
     def _is_among(self, at: int, within: int) -> bool:
         """Whether what stands before block `at` is in the content. A caption may lie between it and the text."""
-        before, count = self._before, len(self.keep)
+        before, count = self._before, len(self._keep)
         if within & FURNITURE or (count and before[min(at + 2, count)] == before[max(at - 2, 0)]):
             return False
         return 0 < before[at] < before[-1] or bool(within & _IN_MAIN) or before[-1] == count
 
+    def _drop(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            # An emptied block still parts the text on either side of it, and an emptied cell keeps its column.
+            if type(node) is Element and (node.tag in _SEPARATORS or node in self.outline.holders):
+                node.clear()
+            else:
+                node.extract()
 
-def _drop(nodes: Iterable[Node]) -> None:
-    for node in nodes:
-        if type(node) is Element and node.tag in ("td", "th"):
-            node.clear()  # the cells after it keep their columns
-        else:
-            node.extract()
+
+def _only_headings(tags: Iterable[str]) -> bool:
+    return all(tag in HEADINGS for tag in tags)

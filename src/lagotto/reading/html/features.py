@@ -4,131 +4,157 @@ from typing import Any
 
 import numpy as np
 
+from lagotto.reading.html import layout, outline
 from lagotto.reading.html.grams import Floats
 from lagotto.reading.html.layout import Doubles, Layout
 from lagotto.reading.html.outline import Within
 
-_FLAGS = np.array([int(flag) for flag in Within])[:, None]
-_TAGS = np.arange(1, 12)[:, None]
-_OPENINGS = np.array([[0], [3], [9]])
-_ENDINGS = np.array([[3], [5], [7], [9]])
+_FLAGS = np.array([[flag.value] for flag in Within])
+_TAGS = np.arange(1, layout.TAGS["h4"])[:, None]
+_OPENINGS = np.array([[layout.LOWER], [layout.DIGIT], [layout.OTHER]])
+_ENDINGS = np.array([[layout.DIGIT], [layout.STOP], [layout.COLON], [layout.OTHER]])
+_CHARACTERS = [layout.UPPER, layout.DIGIT, layout.STOP, layout.COMMA, layout.MONEY, layout.OTHER]
+_MARKUP = [outline.LINKS, outline.JUMPS, outline.OUTWARD, *range(outline.IMAGES, outline.ELEMENTS + 1)]
+_SHORTEST_PROSE = 50
 
 
 def first_look(page: Layout, names: Floats, words: Floats) -> Floats:
     """From the page itself, and from the scores of its class names and its wording."""
-    count, size, linked = page.count, page.size, page.linked
-    at = np.arange(count)
-    within, counts = page.counts[0], page.counts[1:]
+    count, size, linked, owner = page.count, page.size, page.linked, page.around[0]
     plain = size * (1 - linked)
-    prose = np.maximum(plain - 50, 0)
+    prose = np.maximum(plain - _SHORTEST_PROSE, 0)
     total, total_prose = size.sum(), prose.sum() + 1
     wording = words[:, 0].astype(np.float64)
-    likely = plain * sigmoid(wording)
     own_name, box_name = names[:count, 0], names[count:, 0]
     path = page.down_path(names[count:, 1]) + names[:count, 1]
     guess = sigmoid(path + wording)
 
-    amounts = np.array([size, size * linked, prose, size * wording, counts[6], counts[7], size * guess])
+    # Amounts that add up over a box or a stretch of blocks. The first is what the others are shares of.
+    amounts = np.array([size, size * linked, size * wording, prose])
     sums = page.in_boxes(amounts)
     blocks = page.ends - page.starts
-    direct = np.bincount(page.around[0], prose, len(blocks))
+    direct = np.bincount(owner, prose, len(blocks))
     gathered = direct + np.bincount(page.parent, direct, len(blocks)) / 2
-    boxes = np.array(
-        [
-            sums[0] / total,
-            sums[1] / sums[0],
-            sums[2] / total_prose,
-            sums[3] / sums[0],
-            sums[0] / blocks,
-            sums[6] / sums[0],
-            blocks,
-            box_name,
-            wording[page.starts],
-            gathered / (gathered.max() + 1),
-        ]
+    core = gathered.argmax()  # the box with the most prose close within it
+    shares = sums[0] / total
+    boxes = _stack(
+        len(blocks),
+        shares,
+        sums[1:3] / sums[0],
+        sums[3] / total_prose,
+        sums[0] / blocks,
+        page.in_boxes(size * guess) / sums[0],
+        blocks,
+        box_name,
+        wording[page.starts],
+        gathered / (gathered[core] + 1),
     )
-    core = gathered.argmax()
-    lowest = box_name
-    step = page.parent
-    for _ in range(4):  # each round doubles how far up the boxes are compared
-        lowest, step = np.minimum(lowest, lowest[step]), step[step]
-
-    anchor = page.headline if page.headline is not None else page.starts[core]
-    prose_so_far = prose.cumsum()
-    heading = page.last_heading()
-    template = page.template
-    repeats = np.bincount(template)[template]
-    template_size = np.bincount(template, size)[template]
-    same = page.words.which
+    extras = page.in_boxes(np.vstack([page.echo * size, page.counts[[outline.IMAGES, outline.CONTROLS]]]))
     neighbour = np.array([size, linked, wording, page.rank > 0, own_name, guess])
-    near = page.nearby(amounts[:4], 5)
-    owner = page.around[0]
-    return _stack(
+    features = _stack(
         count,
-        size,
-        linked,
-        counts[[0, 2, 3, 6, 7, 8, 9]],
-        counts[4:6] / page.lengths,
-        page.characters[[1, 3, 5, 6, 8, 9]] / size,
-        page.characters[5],
-        page.first == _OPENINGS,
-        page.last == _ENDINGS,
-        page.tags == _TAGS,
-        page.echo,
-        page.in_boxes(page.echo * size)[:, owner] / sums[0][owner],
-        (within & _FLAGS) > 0,
-        np.bincount(same)[same],
-        same <= np.maximum.accumulate(np.concatenate(([-1], same[:-1]))),  # said before
+        # The block.
+        *_own(page),
         wording,
         own_name,
         path,
         path - path.max(),
         guess,
-        lowest[owner],
-        page.down_path(np.ones(len(blocks))),
-        at / count,
-        size.cumsum() / total,
-        prose_so_far / total_prose,
-        likely.cumsum() / (likely.sum() + 1),
-        at - anchor,
-        (prose_so_far - prose_so_far[anchor]) / total_prose,
-        _kinship(page, anchor, boxes[0]),
-        _kinship(page, page.starts[core], boxes[0]),
-        at - page.starts[core],
-        at - page.ends[core],
-        at - page.described if page.described is not None else 0,
-        page.described is not None,
-        abs(at - anchor),
-        at >= anchor,
-        (at >= page.starts[core]) & (at < page.ends[core]),
-        at - heading,
-        wording[heading],
-        page.rank[heading],
-        linked[heading],
-        repeats,
-        page.beside(template, -1) == template,
-        page.beside(template, 1) == template,
-        template_size / total,
-        template_size / repeats,
-        np.bincount(template, amounts[1])[template] / template_size,
-        np.bincount(template, amounts[3])[template] / template_size,
-        (at - page.starts[owner]) / blocks[owner],
-        (sums[4:6] / blocks)[:, owner],
-        boxes.take(page.around, axis=1).reshape(-1, count),
+        _lowest_above(page, box_name)[owner],
+        # Its surroundings.
+        *_place(page, prose, plain * sigmoid(wording), core, shares),
+        *_section_and_template(page, wording, amounts),
+        (extras[:2] / sums[0])[:, owner],
+        (extras[2:] / blocks)[:, owner],
         page.beside(neighbour, -1),
         page.beside(neighbour, 1),
-        *(row for side in near for row in (side[0], side[1:] / (side[0] + 1))),
+        *(rows for side in page.nearby(amounts, 5) for rows in (side[0], side[1:] / (side[0] + 1))),
+        # The page.
         count,
         total_prose,
         total_prose / total,
         amounts[1].sum() / total,
-        size[within & Within.MAIN.value > 0].sum() / total,
-        size[within & Within.ARTICLE.value > 0].sum() / total,
+        size @ page.lies_in(Within.MAIN) / total,
+        size @ page.lies_in(Within.ARTICLE) / total,
         gathered[core] / total_prose,
-        amounts[6].sum(),
+        size @ guess,
         page.headline is not None,
         *page.kinds,
     )
+    return np.vstack([features, boxes.take(page.around, axis=1).reshape(-1, count)])
+
+
+def _own(page: Layout) -> tuple[Any, ...]:
+    same = page.words.which
+    return (
+        page.size,
+        page.linked,
+        page.counts[_MARKUP],
+        page.counts[[outline.STRONG_LENGTH, outline.SLANTED_LENGTH]] / page.lengths,
+        page.characters[_CHARACTERS] / page.size,
+        page.characters[layout.STOP],
+        page.first == _OPENINGS,
+        page.last == _ENDINGS,
+        page.tags == _TAGS,
+        page.echo,
+        (page.within & _FLAGS) > 0,
+        np.bincount(same)[same],
+        same <= np.maximum.accumulate(np.concatenate(([-1], same[:-1]))),  # said before
+    )
+
+
+def _place(page: Layout, prose: Doubles, likely: Doubles, core: np.intp, shares: Doubles) -> tuple[Any, ...]:
+    """Where each block stands: in the page, from the headline, and from the core."""
+    at, owner = np.arange(page.count), page.around[0]
+    start, end = page.starts[core], page.ends[core]
+    anchor = start if page.headline is None else page.headline
+    prose_so_far = prose.cumsum() / (prose.sum() + 1)
+    return (
+        page.down_path(np.ones(len(shares))),
+        at / page.count,
+        (at - page.starts[owner]) / (page.ends - page.starts)[owner],
+        page.size.cumsum() / page.size.sum(),
+        likely.cumsum() / (likely.sum() + 1),
+        prose_so_far,
+        prose_so_far - prose_so_far[anchor],
+        at - anchor,
+        abs(at - anchor),
+        at >= anchor,
+        _kinship(page, anchor, shares),
+        at - start,
+        at - end,
+        (at >= start) & (at < end),
+        _kinship(page, start, shares),
+        page.described is not None,
+        0 if page.described is None else at - page.described,
+    )
+
+
+def _section_and_template(page: Layout, wording: Doubles, amounts: Doubles) -> tuple[Any, ...]:
+    heading, template = page.last_heading(), page.template
+    repeats = np.bincount(template)[template]
+    size, linked, worded = (np.bincount(template, amount)[template] for amount in amounts[:3])
+    return (
+        np.arange(page.count) - heading,
+        wording[heading],
+        page.rank[heading],
+        page.linked[heading],
+        repeats,
+        page.beside(template, -1) == template,
+        page.beside(template, 1) == template,
+        size / page.size.sum(),
+        size / repeats,
+        linked / size,
+        worded / size,
+    )
+
+
+def _lowest_above(page: Layout, scores: Floats) -> Floats:
+    """For each box, the lowest score among it and the 15 boxes around it."""
+    step = page.parent
+    for _ in range(4):
+        scores, step = np.minimum(scores, scores[step]), step[step]
+    return scores
 
 
 def second_look(page: Layout, logits: Floats) -> Floats:

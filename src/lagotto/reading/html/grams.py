@@ -30,6 +30,14 @@ class Grams(NamedTuple):
         scale = (marks[1:] - marks[:-1]).astype(np.float32) ** -0.5
         return cls(hashes, marks[:-1], scale, np.array(which))
 
+    def share_with(self, other: str) -> Floats:
+        """How much of each string `other` has too."""
+        found = np.zeros(1 << BITS, np.uint8)
+        found[Grams.of([other]).hashes] = 1
+        counts = np.add.reduceat(found.take(self.hashes), self.starts, dtype=np.uint16)
+        shares: Floats = (counts * self.scale**2)[self.which]
+        return shares
+
     def score(self, weights: Floats) -> Floats:
         """Each string's sum of `weights`, which has a row for each hash."""
         sums = np.add.reduceat(weights.take(self.hashes, axis=0), self.starts)

@@ -6,7 +6,7 @@ from turbohtml import unescape
 
 from lagotto import urls
 from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.outline import Outline, Within
+from lagotto.reading.html.outline import LINKS, WITHIN, Outline, Within
 
 _H1, _HEADING = int(Within.H1), int(Within.HEADING)
 _SEPARATOR = re.compile(r"\s+(?:[-|–—·•»/]|::)\s+|\s*[|｜]\s*")
@@ -20,10 +20,10 @@ def find_headline(outline: Outline, about: Metadata) -> int | None:
     site = _letters(about.say("og:site_name"))
     best, best_score = None, 0.0
     for number, counts in enumerate(outline.counts):
-        if counts[0] & _HEADING and (text := _letters(outline.texts[number][:300])):
+        if counts[WITHIN] & _HEADING and (text := _letters(outline.texts[number][:300])):
             score = max((len(text) / len(claim) for claim in claims if text in claim), default=0) - 0.4
-            if counts[0] & _H1:
-                score += 0.8 - 0.3 * bool(counts[1])
+            if counts[WITHIN] & _H1:
+                score += 0.8 - 0.3 * bool(counts[LINKS])
             if text == site:
                 score /= 10
             if score > best_score:
@@ -31,12 +31,15 @@ def find_headline(outline: Outline, about: Metadata) -> int | None:
     return best
 
 
-def choose_title(about: Metadata, headline: str, url: str) -> str:
+def choose_title(about: Metadata, headline: str = "") -> str:
     """The headline if the page's declared titles bear it out, and else the first of those, less the site's name."""
     headline = headline.rstrip("¶§🔗\u200b ").removesuffix(" #")
     claims = _claims(about)
-    sites = {_letters(about.say("og:site_name")), *map(_letters, urls.split(url).host.split(".")[:-1])} - {""}
-    sites.add(_letters(urls.split(url).site))
+    sites = {
+        _letters(about.say("og:site_name")),
+        *map(_letters, urls.split(about.url).host.split(".")[:-1]),
+    } - {""}
+    sites.add(_letters(urls.split(about.url).site))
     letters = _letters(headline)
     if letters and letters not in sites:
         words = set(headline.casefold().split())

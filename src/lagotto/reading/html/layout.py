@@ -7,84 +7,91 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from lagotto.reading.html.grams import BITS, Floats, Grams, Indices
+from lagotto.reading.html.grams import Floats, Grams, Indices
 from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.outline import ELEMENTS, HEADINGS, LINK_LENGTH, Outline
+from lagotto.reading.html.outline import ELEMENTS, HEADINGS, LINK_LENGTH, WITHIN, Outline, Within
 
 Doubles = NDArray[np.float64]
 
 LEVELS = 4  # how many boxes around a block are described one by one
-_TAGS = {tag: n for n, tag in enumerate(("", "div", "li", "dt", "dd", "tr", "pre", "p", *HEADINGS), 1)}
+TAGS = {tag: n for n, tag in enumerate(("", "div", "li", "dt", "dd", "tr", "pre", "p", *HEADINGS), 1)}
 _KINDS = ("article", "posting", "product", "website", "faq", "discussion", "itemlist")
 _OPENING = 100  # characters of a block whose wording is scored
-_LOWER, _UPPER, _WIDE, _DIGIT, _SPACE, _STOP, _COMMA, _COLON, _MONEY, _OTHER = range(10)
+LOWER, UPPER, WIDE, DIGIT, SPACE, STOP, COMMA, COLON, MONEY, OTHER = _CLASSES = range(10)
 
 
 @cache
 def _character_classes() -> NDArray[np.uint8]:
-    classes = np.full(0x10000, _LOWER, np.uint8)
-    by_category = {"Lu": _UPPER, "Nd": _DIGIT, "Zs": _SPACE, "Sc": _MONEY}
+    classes = np.full(0x10000, LOWER, np.uint8)
+    by_category = {"Lu": UPPER, "Nd": DIGIT, "Zs": SPACE, "Sc": MONEY}
     for code in chain(range(0x600), range(0x2000, 0x2100)):
         category = unicodedata.category(chr(code))
-        classes[code] = by_category.get(category, _LOWER if category[0] in "LM" else _OTHER)
-    classes[0x2100:0x3040] = classes[0xE000:] = _OTHER
-    classes[0x3040:0xD7B0] = _WIDE
-    for kind, marks in ((_STOP, ".!?。！？．؟۔।։።"), (_COMMA, ",;，、；،"), (_COLON, ":：")):
+        classes[code] = by_category.get(category, LOWER if category[0] in "LM" else OTHER)
+    classes[0x2100:0x3040] = classes[0xE000:] = OTHER
+    classes[0x3040:0xD7B0] = WIDE
+    for kind, marks in ((STOP, ".!?。！？．؟۔।։።"), (COMMA, ",;，、；،"), (COLON, ":：")):
         classes[[ord(mark) for mark in marks]] = kind
     return classes
 
 
 class Layout:
-    """An outline as arrays. It holds no part of the tree, so training can keep many."""
+    """It holds no part of the tree, so training can keep many."""
 
     def __init__(self, outline: Outline, headline: int | None, about: Metadata) -> None:
-        texts = outline.texts
-        self.count = count = len(texts)
-        self.names = Grams.of(outline.names + outline.box_names)
-        self.words = Grams.of([text[:_OPENING] for text in texts])
+        self.count = count = len(outline.texts)
         self.headline = headline
-        kinds, description = about.kinds, about.say("description", "og:description")
-        # How much of each block's wording the page's title has too, and how much its description has.
-        claimed = np.zeros((1 << BITS, 2), np.float32)
-        for column, claim in enumerate((about.title, f"{description} {about.fact('description')}")):
-            claimed[Grams.of([claim[:2000]]).hashes, column] = 1
-        self.echo = (self.words.score(claimed) * self.words.scale[self.words.which, None]).T
-        self.kinds = [kind in kinds for kind in _KINDS]
-        opening = description[:40] if len(description) > 20 else "\0"
-        self.described = next((n for n, text in enumerate(texts) if opening in text), None)
-        self.tags = np.array([_TAGS.get(tag, 0) for tag in outline.tags])
-        self.rank = np.where(self.tags >= _TAGS["h1"], self.tags - _TAGS["h1"] + 1, 0)  # of a heading
+        self.names = Grams.of(outline.names + outline.box_names)
+        self.words = Grams.of([text[:_OPENING] for text in outline.texts])
+        self.tags = np.array([TAGS.get(tag, 0) for tag in outline.tags])
+        self.rank = np.maximum(self.tags - TAGS["h1"] + 1, 0)  # of a heading
         counts = np.fromiter(chain.from_iterable(outline.counts), np.int32, count * (ELEMENTS + 1))
         self.counts = counts.reshape(count, -1).T
+        self.within = self.counts[WITHIN]
+        self._measure(outline.texts)
+        self._nest(outline.boxes)
+        self._compare(outline.texts, about)
 
-        self.lengths = np.fromiter(map(len, texts), np.intp, count)
+    def _measure(self, texts: list[str]) -> None:
+        self.lengths = np.fromiter(map(len, texts), np.intp, self.count)
         codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
         classes = _character_classes().take(codes, mode="clip")
         ends = self.lengths.cumsum()
         self.first, self.last = classes[ends - self.lengths], classes[ends - 1]
-        cells = np.arange(0, count * 10, 10).repeat(self.lengths) + classes
-        self.characters = np.bincount(cells, minlength=count * 10).reshape(count, 10).T
+        cells = np.arange(0, self.count * len(_CLASSES), len(_CLASSES)).repeat(self.lengths)
+        cells += classes
+        self.characters = np.bincount(cells, minlength=self.count * len(_CLASSES)).reshape(self.count, -1).T
         # A Chinese, Japanese or Korean character says about as much as two or three letters.
-        self.size = self.lengths + 1.5 * self.characters[_WIDE]
+        self.size = self.lengths + 1.5 * self.characters[WIDE]
         self.linked = np.minimum(self.counts[LINK_LENGTH] / self.lengths, 1)
 
-        boxes = outline.boxes
+    def _nest(self, boxes: list[tuple[int, int]]) -> None:
         self.starts, self.ends = np.fromiter(chain.from_iterable(boxes), np.intp).reshape(-1, 2).T
-        owner = np.full(count, len(boxes) - 1)
+        owner = np.full(self.count, len(boxes) - 1)
         self.parent = np.empty(len(boxes), np.intp)
         for number in reversed(range(len(boxes))):
             start, end = boxes[number]
             self.parent[number] = owner[start]
             owner[start:end] = number
-        self.around = np.empty((LEVELS, count), np.intp)
+        # Blocks named alike, in boxes named alike, come from one template: posts, cards, menu items.
+        names = self.names.which
+        pairs = names[: self.count] * len(names) + names[self.count + owner]
+        self.template = np.unique(pairs, return_inverse=True)[1]
+        self.around = np.empty((LEVELS, self.count), np.intp)  # each block's boxes, from the inside out
         for level in range(LEVELS):
             self.around[level] = owner
             owner = self.parent[owner]
-        # Blocks that are named alike, in boxes named alike, come from one template: posts, cards, menu items.
-        which = self.names.which
-        self.template = np.unique(
-            which[:count] * len(which) + which[count:][self.around[0]], return_inverse=True
-        )[1]
+
+    def _compare(self, texts: list[str], about: Metadata) -> None:
+        """How the blocks bear out what the page says about itself."""
+        kinds, description = about.kinds, about.say("description", "og:description")
+        self.kinds = [kind in kinds for kind in _KINDS]
+        opening = description[:40] if len(description) > 20 else "\0"
+        self.described = next((n for n, text in enumerate(texts) if opening in text), None)
+        claims = (about.title, f"{description} {about.fact('description')}")
+        self.echo = np.array([self.words.share_with(claim[:2000]) for claim in claims])
+
+    def lies_in(self, place: Within) -> NDArray[np.bool_]:
+        return np.not_equal(self.within & place.value, 0)
 
     def in_boxes(self, values: Doubles) -> Doubles:
         """For each box, the sum over its blocks. `values` may have several rows."""

@@ -16,7 +16,7 @@ class Metadata:
     """Reads the head, so it must be made before the page is tidied."""
 
     def __init__(self, page: Document, url: str) -> None:
-        self.base = url
+        self.url = self.base = url
         self.title = ""
         self.meta: dict[str, str] = {}
         self.related: dict[str, str] = {}  # `<link>` targets, by their `rel`

@@ -84,6 +84,7 @@ _STRONG, _SLANTED = frozenset(("b", "strong")), frozenset(("i", "em", "small"))
 _COUNTED = _STRONG | _SLANTED | {"a", "br", "img", "button", "input", "label"}
 _MENUS = int(Within.NAV | Within.BANNER | Within.FOOTER)
 _MENU_NAME = re.compile(r"(?:sub|main|dropdown|mega)[-_]?menu|nav(?:bar|igation|\b)")
+_NOTE = re.compile(r"note|admonition|callout|warning|caution|\btip")  # an aside that is part of the text
 _MOST_MENU_PROSE = 1500
 
 
@@ -126,11 +127,13 @@ class Outline:
     def _visit(self, element: Element, tag: str, within: int) -> None:
         texts, attr = self.texts, element.attr
         start = len(texts)
-        within |= _WITHIN.get(tag, 0)
+        outer, within = within, within | _WITHIN.get(tag, 0)
         role = attr("role", "")
         if role:
             within |= _WITHIN.get(role, 0)
-        if tag == "header" and not within & _SECTIONED:
+        if tag == "aside" and _NOTE.search(f"{role} {attr('class')}"):
+            within = outer
+        elif tag == "header" and not within & _SECTIONED:
             within |= _BANNER
         if tag == "pre" or element not in self.holders:
             text = " ".join(element.strings) if tag == "tr" else element.text

@@ -9,11 +9,10 @@ from turbohtml import parse
 from lagotto.errors import NeedsBrowser, Unreadable
 from lagotto.reading.html import embedded, walls
 from lagotto.reading.html.content import Content
-from lagotto.reading.html.headline import choose_title, find_headline
+from lagotto.reading.html.headline import choose_title
 from lagotto.reading.html.images import describe
 from lagotto.reading.html.links import Resolver, find_links
 from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.outline import HEADINGS, Outline
 from lagotto.reading.html.published import stated_date, written_date
 from lagotto.reading.html.second_opinion import second_opinion
 from lagotto.reading.html.tidy import tidy
@@ -23,15 +22,13 @@ from lagotto.types import Document, Image, ReadOptions
 if TYPE_CHECKING:
     from lagotto.reading.html.model import Model
 
-# With no classes and no layout table, a page has no furniture but what its tags declare.
-_DESIGNED = "div[class], div[id], ul[class], p[class], td[width], td td"
 _AT_ONCE, _AFTER_A_NOTICE = 1, 30  # seconds within which a meta refresh is a redirect
 _LITTLE = 500  # characters
 
 
 def read_html(source: str, url: str, options: ReadOptions, model: "Model | None" = None) -> Document:
     """`model` stands in for the shipped one, so that a model can be measured on pages that it has not seen."""
-    page = parse(source, positions=False, allow_declarative_shadow_roots=False)
+    page = parse(source, positions=False)
     about = Metadata(page, url)
     resolve = Resolver(about.base)
     links = find_links(page, resolve, context=options.link_context) if options.links else ()
@@ -39,7 +36,6 @@ def read_html(source: str, url: str, options: ReadOptions, model: "Model | None"
     body = tidy(page, unfold=options.depth == "advanced")
     document = Document(
         url,
-        title=choose_title(about, "", url) if not options.content else about.title,
         published=stated,
         language=about.language,
         favicon=about.favicon,
@@ -52,58 +48,40 @@ def read_html(source: str, url: str, options: ReadOptions, model: "Model | None"
         walls.refuse_challenge(lines, about, source)
     brief = lines is not None and sum(map(len, lines)) < _LITTLE
     if about.refresh and about.refresh[0] <= (_AFTER_A_NOTICE if brief else _AT_ONCE):
-        return replace(document, refresh=about.refresh[1])
+        return replace(document, title=choose_title(about), refresh=about.refresh[1])
     if lines is not None and walls.is_shell(body, lines, about, source):
         article = embedded.declared_article(about) or embedded.state_article(source, about)
         # Such a page's links are made by its scripts too, so its text is no help to a map.
         if not (options.content and (content := convert(article, about.base, options.format))):
             raise NeedsBrowser("the page needs JavaScript to show its content")
-        return replace(document, title=choose_title(about, "", url), content=content)
+        return replace(document, title=choose_title(about), content=content)
     if not options.content:
-        return document
+        return replace(document, title=choose_title(about))
 
-    outline = Outline(body)
-    only_menus = all(tag in HEADINGS for tag in outline.tags)
-    if only_menus:
-        outline = Outline(body, menus=True)
-    headline = find_headline(outline, about)
-    main = Content(
-        outline,
-        headline,
-        about,
-        options.depth,
-        model,
-        judge=not only_menus and body.select_one(_DESIGNED) is not None,
-    )
+    main = Content(body, about, options, model)
     images = describe(main.pictures(), resolve)
     if (cover := about.say("og:image")) and (address := resolve.page(cover)):
         images.setdefault(address, Image(address, about.say("og:image:alt")))
-    start = headline if headline is not None else main.keep.index(True) if main.keep else 0
-    published = stated or written_date(outline.texts, start, body, about)
-    if rescued := _rescue(main, outline, about, source):
+    published = stated or written_date(main.outline.texts, main.start, body, about)
+    if rescued := _rescue(main, about, source):
         content = convert(rescued, about.base, options.format)
     else:
         main.prune()
-        content = write(body, resolve, options.format, nested=outline.holders)
-    content = content or _signposts(source, about.base, options)
-    if not content:
+        content = write(body, resolve, options.format, nested=main.outline.holders)
+    if not (content := content or _signposts(source, about.base, options)):
         raise Unreadable("the page holds no text")
     return replace(
-        document,
-        title=choose_title(about, outline.texts[headline] if headline is not None else "", url),
-        content=content,
-        published=published,
-        images=tuple(images.values()),
+        document, title=main.title, content=content, published=published, images=(*images.values(),)
     )
 
 
-def _rescue(main: Content, outline: Outline, about: Metadata, source: str) -> str:
+def _rescue(main: Content, about: Metadata, source: str) -> str:
     """Better content than the kept blocks, as HTML, if they are next to nothing and there is some."""
     if (length := main.length) >= _LITTLE:
         return ""
     if len(article := embedded.declared_article(about)) > max(2 * length, _LITTLE):
         return article
-    return second_opinion(source, outline, length)
+    return second_opinion(source, main.outline, length)
 
 
 def _signposts(source: str, base: str, options: ReadOptions) -> str:

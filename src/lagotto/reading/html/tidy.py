@@ -13,10 +13,8 @@ _NO_TEXT = (
 _OUT_OF_SIGHT = '[hidden], [style*="none" i], [style*="hidden" i], [role$="dialog"], dialog'
 _INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 # What a click unfolds is part of the page. React streams late parts of a page as `<div hidden id="S:1">`.
-_PANEL = re.compile(r"tabpanel|until-found|accordion|faq|tab-?(?:pane|content)|\bS:\d", re.IGNORECASE)
-_COLLAPSED = re.compile(
-    r"collaps|spoiler|toggle|expand|panel|region|answer|more|comment|repl[yi]", re.IGNORECASE
-)
+_PANEL = re.compile(r"tabpanel|region|until-found|accordion|faq|tab-?(?:pane|content)|\bS:\d", re.IGNORECASE)
+_COLLAPSED = re.compile(r"collaps|spoiler|toggle|expand|panel|answer|more|comment|repl[yi]", re.IGNORECASE)
 _SHORTEST_FALLBACK = 300  # a `<noscript>` with less is a notice or a tracker; forums put whole threads in one
 
 
