@@ -13,7 +13,7 @@ from bench.report import describe, number
 
 WIDTH, MARGIN, GUTTER = 860, 28, 44
 PANEL = (WIDTH - 2 * MARGIN - GUTTER) // 2
-HEADING, ROW, BAR, SPACE = 26, 22, 14, 18
+HEADING, ROW, BAR, SPACE = 38, 22, 14, 20
 _LETTER = 7.5  # a generous width for one letter
 
 # It paints its own background, since a page's theme need not be the one that the browser reports.
@@ -45,7 +45,8 @@ def draw(report, only=()):
         f"{f['label']}: " + ", ".join(f"{name} {_amount(f, name)}" for name in columns) for f in figures
     )
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" viewBox="0 0 {WIDTH} {height}" role="img">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" role="img"',
+        f' width="{WIDTH}" height="{height}">',
         f"<title>{escape(' and '.join(columns))}</title><desc>{escape(summary)}</desc>",
         f"<style>{_STYLE}</style>",
         f'<rect class="paper" x="0.5" y="0.5" width="{WIDTH - 1}" height="{height - 1}" rx="8"/>',
@@ -59,14 +60,14 @@ def draw(report, only=()):
 
 def _panel(figure, columns):
     yield _text(0, 12, figure["label"], "title")
-    yield _text(PANEL, 12, f"{figure['better']} is better", "soft", anchor="end")
+    yield _text(0, 29, f"{figure['better']} is better", "soft")
     left = _LETTER * max(map(len, columns)) + 8
-    room = PANEL - left - 100  # the rest is for the longest bar's number
+    room = PANEL - left - 110  # the rest is for the longest bar's number
     full = 100 if figure["unit"] == "%" else max(figure["values"].values()) or 1
     for index, name in enumerate(columns):
         top, length = HEADING + index * ROW, room * figure["values"].get(name, 0) / full
         kind = "other" if index else "first"
-        yield _text(0, top + 11.5, name, "soft")
+        yield _text(0, top + 11.5, name)
         yield f'<rect class="{kind}" x="{left}" y="{top}" width="{length:.1f}" height="{BAR}" rx="2"/>'
         yield _text(left + length + 6, top + 11.5, _amount(figure, name))
 
@@ -76,8 +77,8 @@ def _amount(figure, name):
     return number(value) + ("" if value is None else unit if unit == "%" else f" {unit}")
 
 
-def _text(x, y, content, kind="value", anchor="start"):
-    return f'<text class="{kind}" x="{x:.1f}" y="{y}" text-anchor="{anchor}">{escape(content)}</text>'
+def _text(x, y, content, kind="value"):
+    return f'<text class="{kind}" x="{x:.1f}" y="{y}">{escape(content)}</text>'
 
 
 def main():

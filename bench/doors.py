@@ -24,6 +24,7 @@ from bench.compare.data import Data, DataError
 from bench.compare.web import Web
 from bench.report import Figure, Report, note
 from lagotto import Lagotto
+from lagotto.errors import LagottoError
 from tests.support.searxng import hit
 from tests.support.server import COMMAND, TEST_SETTINGS, Server, environment
 from tests.support.site import PYTHON_DOCS
@@ -127,6 +128,21 @@ def timed(call, operation, fields):
     return seconds
 
 
+def time_case(report, label, calls, operation, fields, repeats):
+    """The doors take turns, so that a busy moment does not fall on one of them."""
+    note(label)
+    seconds = {door: [] for door in calls}
+    for _ in range(1 + repeats):
+        for door in list(seconds):
+            try:
+                seconds[door].append(timed(calls[door], operation, fields))
+            except (AssertionError, LagottoError) as error:
+                report.fail(f"{door}, {label}: {error}")
+                del seconds[door]
+    for door, own in seconds.items():
+        report.add(door, {Figure(label, "ms", "lower"): median(own[1:]) * 1e3})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("operations", nargs="*", help=f"any of {', '.join(SUBJECTS)}; all if none is named")
@@ -151,20 +167,15 @@ def main():
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         stack.enter_context(chdir(folder))  # away from any .env
         settings = {"searxng_url": web.engine.origin, "search_sources": "searxng", "rerank": rerank}
-        settings |= {"cache_max_mb": 0, "answer_enabled": False, "data_dir": folder}
-        for door, open_door in DOORS.items():
-            with open_door(settings) as call:
-                for operation, size, fields, web.engine.hits in every:
-                    if operation not in (options.operations or SUBJECTS):
-                        continue
-                    note(f"{door}: {operation}, {size}")
-                    try:
-                        _, *seconds = (timed(call, operation, fields) for _ in range(1 + options.repeats))
-                        report.add(
-                            door, {Figure(f"{operation}, {size}", "ms", "lower"): median(seconds) * 1e3}
-                        )
-                    except AssertionError as error:
-                        report.fail(f"{door}, {operation}, {size}: {error}")
+        settings |= {"cache_max_mb": 0, "answer_enabled": False}
+        calls = {
+            door: stack.enter_context(open_door(settings | {"data_dir": Path(folder, door)}))
+            for door, open_door in DOORS.items()
+        }
+        for operation, size, fields, hits in every:
+            if operation in (options.operations or SUBJECTS):
+                web.engine.hits = hits
+                time_case(report, f"{operation}, {size}", calls, operation, fields, options.repeats)
     return report.finish(options.json)
 
 

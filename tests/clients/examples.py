@@ -61,10 +61,11 @@ def pointed_at(code, server, searxng, site):
     def stand_in(match):
         if re.fullmatch(r"https?://(?:[\w-]+\.)*example\.(?:com|org|net)", match[0]):
             return site
-        known = {"http://localhost:8000": server, "http://localhost:8080": searxng}
-        address = known.get(match[0].replace("127.0.0.1", "localhost"))
-        assert address, f"nothing stands in for {match[0]}: use example.com, or mark the block as not run"
-        return address
+        if re.search(r"searxng_url\W+\Z", match.string[: match.start()], re.IGNORECASE):
+            return searxng
+        ours = re.fullmatch(r"http://(?:localhost|127\.0\.0\.1):80[08]0", match[0])  # 8080 is Compose's proxy
+        assert ours, f"nothing stands in for {match[0]}: use example.com, or mark the block as not run"
+        return server
 
     assert not re.search("search_sources", code, re.IGNORECASE), "this could reach real engines: mark it"
     code = _URL.sub(stand_in, _NO_SCHEME.sub("http://", code))
