@@ -17,9 +17,8 @@ import aiohttp
 import msgspec
 import psutil
 
-from bench.soak_web import Web
+from bench.soak_web import Web, shared_stores
 from lagotto.concurrency import new_event_loop
-from tests.support.services import Postgres, Redis
 from tests.support.site import prose
 
 TARGET = 1000
@@ -54,8 +53,7 @@ def main():
     with ExitStack() as stack:
         settings = {"api_keys": "key", "rate_limit": "1000000/second", "monthly_credits": 10**9}
         if options.shared:
-            settings["redis_url"] = stack.enter_context(Redis()).url
-            settings["database_url"] = stack.enter_context(Postgres()).url
+            settings |= shared_stores(stack)
         server = stack.enter_context(stack.enter_context(Web()).server(**settings))
         queries = [prose(number, 1) for number in range(50)]
         for query in queries:

@@ -9,13 +9,14 @@ import argparse
 import sys
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from statistics import median, quantiles
+from urllib.parse import urlsplit
 
 import psutil
 
 from bench.soak_traffic import ALL_KEYS, QUITTER, SOAK_MIX, Traffic, job_status
-from bench.soak_web import Web
+from bench.soak_web import Web, shared_stores
 
 _MAX_GROWTH = 1.10  # from the second quarter of the run to the last
 _LEAST_SHARE = 0.95  # a server that refused or failed everything would pass every other check
@@ -126,12 +127,16 @@ def check_memory(samples):
     )
 
 
-def check_aftermath(server, web, traffic):
+def check_aftermath(server, web, traffic, store_ports):
     def statuses():
         return Counter(job_status(server, *job) for job in traffic.jobs)
 
     def connections():
-        return [each for each in process.net_connections("tcp") if each.status != psutil.CONN_LISTEN]
+        return [
+            each.raddr
+            for each in process.net_connections("tcp")
+            if each.raddr and each.raddr.port not in store_ports
+        ]
 
     holds_soon(lambda: not statuses().keys() & {"pending", "in_progress"}, _SETTLE_SECONDS)
     yield "every accepted research job is completed", statuses().keys() <= {"completed"}, dict(statuses())
@@ -142,11 +147,7 @@ def check_aftermath(server, web, traffic):
     server.http.close()
     process = psutil.Process(server.process.pid)
     closed = holds_soon(lambda: not connections(), 60)
-    yield (
-        "no socket is left open",
-        closed,
-        [(each.laddr, each.raddr, each.status) for each in connections()[:9]],
-    )
+    yield "no socket is left open", closed, connections()[:5]
     children = process.children()
     roles = Counter(map(role, children))
     few = roles["readers"] <= max(2, psutil.cpu_count()) and roles["ranker"] <= psutil.cpu_count()
@@ -159,17 +160,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--clients", type=int, default=100)
+    parser.add_argument("--shared", action="store_true", help="use Redis and PostgreSQL")
     parser.add_argument("--log", type=argparse.FileType("w"), help="keep the server's log here")
     options = parser.parse_args()
     seconds = max(20, 60 * options.minutes)
 
-    # A cache this small is full early on, so that evicting is part of the trial.
-    with Web() as web, web.server(misbehaving=True, api_keys=ALL_KEYS, cache_max_mb=64) as server:
+    with ExitStack() as stack:
+        stores = shared_stores(stack) if options.shared else {}
+        web = stack.enter_context(Web())
+        # A cache this small is full early on, so that evicting is part of the trial.
+        server = stack.enter_context(
+            web.server(misbehaving=True, api_keys=ALL_KEYS, cache_max_mb=64, **stores)
+        )
         with Traffic(server.url, web.port, clients=options.clients, mix=SOAK_MIX) as traffic:
             samples, seen = watch(server, seconds)
             show_load(server, seconds)
         show_traffic(traffic, seconds)
-        checks = [*check_traffic(traffic), *check_memory(samples), *check_aftermath(server, web, traffic)]
+        store_ports = {urlsplit(url).port for url in stores.values()}  # their pools rightly stay open
+        checks = [
+            *check_traffic(traffic),
+            *check_memory(samples),
+            *check_aftermath(server, web, traffic, store_ports),
+        ]
         server.stop()
         gone = holds_soon(lambda: not living(seen), 10)
         checks.append(

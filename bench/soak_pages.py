@@ -2,7 +2,8 @@
 
     python -m bench.soak_pages
 
-The cheap request is a cached search. Exits with 1 if its p99 reaches 100 ms.
+The cheap request is a cached search. Exits with 1 if its p99 reaches 100 ms. The CPU and memory figures
+are those of the sizing table in docs/deployment.md.
 """
 
 import sys
@@ -12,6 +13,7 @@ from statistics import quantiles
 
 from bench.soak import family, megabytes_by_role, role
 from bench.soak_web import GOOD_SITES, HEAVY_SITES, Web
+from tests.support.site import prose
 
 _LIMIT = 0.1
 
@@ -42,6 +44,20 @@ def read_all(server, name, urls):
     return percentiles[98] < _LIMIT
 
 
+def search_cost(server, depth, count=20):
+    """The CPU of searches that find nothing in the cache, one at a time."""
+    parts = ("server", "readers", "ranker")
+    before = [cpu_seconds(server, part) for part in parts]
+    for number in range(count):
+        server.ask("/search", query=prose((depth, number), 1), search_depth=depth)
+    cpu = {
+        part: round(1000 * (cpu_seconds(server, part) - n) / count)
+        for part, n in zip(parts, before, strict=True)
+    }
+    sizes = {part: round(size) for part, size in megabytes_by_role(family(server.process.pid)).items()}
+    print(f"{depth} search: CPU ms {cpu}; MB {sizes}")
+
+
 def main():
     with Web() as web, web.server() as server:
         print(f"idle: {megabytes_by_role(family(server.process.pid)).total():.0f} MB")
@@ -55,6 +71,11 @@ def main():
             read_all(server, "pages 501-1000", urls(GOOD_SITES, range(500, 1000))),
             read_all(server, "huge tables and 50,000 blocks", urls(HEAVY_SITES, range(8))),
         ]
+        for number in range(3):  # the models load
+            server.ask("/search", query=f"river {number}", search_depth="advanced")
+            time.sleep(1)
+        for depth in ("basic", "advanced"):
+            search_cost(server, depth)
     sys.exit(not all(fast))
 
 

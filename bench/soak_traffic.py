@@ -164,4 +164,5 @@ class Traffic:
 
 def job_status(server, key, job_id):
     response = server.http.get(f"/research/{job_id}", headers={"Authorization": f"Bearer {key}"})
-    return response.json().get("status", response.status_code)
+    reply = response.json()
+    return reply.get("error") or reply.get("status") or response.status_code

@@ -17,6 +17,7 @@ from aiohttp import web
 
 from lagotto.settings import Settings
 from tests.support.server import Server
+from tests.support.services import Postgres, Redis
 from tests.support.site import prose
 
 GOOD_SITES = [f"127.0.1.{number}" for number in range(1, 41)]
@@ -137,6 +138,14 @@ async def _serve():
     print(port, flush=True)
     await asyncio.to_thread(sys.stdin.read)  # until the trial ends, however it ends
     os._exit(0)
+
+
+def shared_stores(stack):
+    """Start Redis and PostgreSQL for as long as `stack` is open, and give the settings that name them."""
+    return {
+        "redis_url": stack.enter_context(Redis()).url,
+        "database_url": stack.enter_context(Postgres()).url,
+    }
 
 
 class Web:

@@ -1,6 +1,7 @@
 """Replicas that share Redis, and what they do without it."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -45,6 +46,7 @@ async def test_everything_in_redis_expires(open_stores, redis):
 async def test_nobody_waits_for_a_lost_redis_and_it_is_used_again(open_stores, redis, fault):
     stores = open_stores(redis_url=redis.url)
     await stores.pacer.rest("engine", HOUR)
+    await stores.pacer.reserve("spent", HOUR, patience=0)
     getattr(redis, fault)()
 
     assert await asyncio.gather(*(stores.cache.get("page") for _ in range(100))) == [None] * 100
@@ -52,6 +54,7 @@ async def test_nobody_waits_for_a_lost_redis_and_it_is_used_again(open_stores, r
     assert needs_no_wait(stores.pacer.resting("engine")) > HOUR - 60
     assert needs_no_wait(stores.pacer.reserve("key", HOUR, patience=0)) == 0
     assert needs_no_wait(stores.pacer.reserve("key", HOUR, patience=0)) > HOUR - 60
+    assert needs_no_wait(stores.pacer.reserve("spent", HOUR, patience=0)) > HOUR - 60
     assert "REDIS_URL" in (await redis_check(stores)).fix
 
     redis.start()
@@ -66,6 +69,18 @@ async def test_nobody_waits_for_a_lost_redis_and_it_is_used_again(open_stores, r
     other = open_stores(redis_url=redis.url)
     assert await other.cache.get("page") == b"body"
     assert await other.pacer.reserve("shared again", HOUR, patience=0) > 0
+
+
+async def test_a_stalled_event_loop_is_not_taken_for_a_lost_redis(open_stores, redis, caplog):
+    cache = open_stores(redis_url=redis.url).cache
+    await cache.set("page", b"body", 60)
+    await cache.flush()
+    reads = asyncio.gather(*(cache.get("page") for _ in range(500)))
+    for _ in range(3):
+        await asyncio.sleep(0)
+        time.sleep(0.35)  # noqa: ASYNC251
+    assert await reads == [b"body"] * 500
+    assert not caplog.messages
 
 
 async def test_a_frozen_redis_does_not_hold_up_closing(open_stores, redis):

@@ -1,11 +1,13 @@
 """The cache's shelf and the pacer in Redis or Valkey, shared by replicas. Imported only with REDIS_URL."""
 
 import asyncio
+import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any
 
-from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio import ConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, RedisError, ResponseError
@@ -20,6 +22,7 @@ _CONNECTIONS = 32
 _REQUEST_SECONDS = 0.3  # what an outage can add to the requests that discover it
 _BACKGROUND_SECONDS = 3
 _PROBE_EVERY = 0.5
+_TICK = 0.01
 
 # LocalPacer's algorithm, in milliseconds on Redis's clock. A rest is a key that lives as long as it lasts.
 _RESERVE = """
@@ -44,29 +47,29 @@ class RedisLink:
 
     def __init__(self, url: str) -> None:
         try:
-            pool = BlockingConnectionPool.from_url(
-                url, max_connections=_CONNECTIONS, timeout=None, retry=Retry(NoBackoff(), 0)
-            )
+            pool = ConnectionPool.from_url(url, retry=Retry(NoBackoff(), 0))
             pool.make_connection()  # type: ignore[no-untyped-call]  # finds unknown options now
         except (ValueError, TypeError, RedisError):
             raise SettingsError("REDIS_URL: must read like redis://:password@host:6379/0") from None
         self.client = Redis.from_pool(pool)
+        self._connections = asyncio.Semaphore(_CONNECTIONS)
         self._health = Health("redis")
         self._prober: asyncio.Task[None] | None = None
 
     async def ask(self, command: Callable[[], Awaitable[Any]], seconds: float = _REQUEST_SECONDS) -> Any:
         """The command's reply, or None when there is none to be had."""
-        if self._prober is not None:
+        async with self._connections if self._prober is None else nullcontext():
+            if self._prober is not None:
+                return None
+            try:
+                async with _patience(seconds):
+                    return await command()
+            except ResponseError as error:  # full or read-only: it is quick, and other commands may work
+                self._health.failed(_explain(error))
+            except (RedisError, OSError) as error:
+                self._health.failed(_explain(error))
+                self._prober = self._prober or asyncio.create_task(self._probe())
             return None
-        try:
-            async with asyncio.timeout(seconds):
-                return await command()
-        except ResponseError as error:  # full or read-only: it is quick, and other commands may work
-            self._health.failed(_explain(error))
-        except (RedisError, OSError) as error:
-            self._health.failed(_explain(error))
-            self._prober = self._prober or asyncio.create_task(self._probe())
-        return None
 
     async def check(self) -> Check:
         if await self.ask(self._touch, 1):
@@ -86,7 +89,7 @@ class RedisLink:
         while True:
             await asyncio.sleep(_PROBE_EVERY)
             try:
-                async with asyncio.timeout(_REQUEST_SECONDS):
+                async with _patience(_REQUEST_SECONDS):
                     await self._touch()
             except ResponseError:
                 break
@@ -95,6 +98,26 @@ class RedisLink:
             self._health.worked()
             break
         self._prober = None
+
+
+@asynccontextmanager
+async def _patience(seconds: float) -> AsyncIterator[None]:
+    """A timeout that counts ticks of the event loop, so that our own stalls are not blamed on Redis."""
+    loop = asyncio.get_running_loop()
+
+    def tick(left: float) -> None:
+        nonlocal timer
+        if left > 0:
+            timer = loop.call_later(_TICK, tick, left - _TICK)
+        else:
+            limit.reschedule(0)
+
+    async with asyncio.timeout(None) as limit:
+        timer = loop.call_later(_TICK, tick, seconds - _TICK)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
 
 def _explain(error: Exception) -> str:
@@ -142,7 +165,9 @@ class RedisPacer:
         wait = await self._link.ask(lambda: self._reserve(keys, terms))
         if wait is None:
             return await self._alone.reserve(name, interval, patience=patience, burst=burst)
-        return float(wait) / 1000
+        if (seconds := float(wait) / 1000) <= patience:  # so that an outage brings no fresh burst
+            await self._alone.reserve(name, interval, patience=math.inf, burst=burst)
+        return seconds
 
     async def rest(self, name: str, seconds: float) -> None:
         await self._alone.rest(name, seconds)
