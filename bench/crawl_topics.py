@@ -50,8 +50,6 @@ TUNED = {
         r"library/(filesys|pathlib|os\.|fileinput|stat\.|filecmp|tempfile|glob|fnmatch|linecache|shutil|io\.)"
         r"|c-api/file|inputoutput"
     ),
-}
-HELD_OUT = {
     "regular expressions": r"library/re\.|howto/regex",
     "Get the pages on object serialization and persistence": (
         r"library/(persistence|pickle|copyreg|shelve|marshal|dbm|sqlite3|json|plistlib)|c-api/marshal"
@@ -70,6 +68,30 @@ HELD_OUT = {
     "the tutorial": r"^tutorial/",
     "terminal programming with curses": r"curses|library/(termios|tty|pty)",
     "frequently asked questions": r"^faq/",
+}
+HELD_OUT = {
+    "Find pages about Unix-specific services": (
+        r"library/(unix|posix|pwd|grp|termios|tty|pty|fcntl|resource|syslog|spwd|nis|crypt\.|pipes)|using/unix"
+    ),
+    "functional programming, iterators and generators": (
+        r"functional|itertools|functools|operator|c-api/(iter|gen)"
+    ),
+    "the abstract syntax tree, tokens and bytecode": (
+        r"library/(language|ast|symtable|token|keyword|dis\.|py_compile|compileall)"
+        r"|lexical|grammar|c-api/code\."
+    ),
+    "exceptions and error handling": r"exceptions|errors?\.|errno|traceback|warnings|faulthandler|cgitb",
+    "URL parsing and fetching": r"urllib|http\.client",
+    "enumerations": r"enum",
+    "CSV, JSON, TOML and configuration file formats": (
+        r"library/(fileformats|csv|json|toml|configparser|netrc|plist)"
+    ),
+    "only the language reference": r"^reference/",
+    "virtual environments and pip": r"venv|ensurepip|^installing/",
+    "string formatting and text processing": (
+        r"library/(text|string|re\.|difflib|unicodedata|readline|stdtypes|pprint)"
+        r"|inputoutput|howto/(regex|unicode)"
+    ),
 }
 
 

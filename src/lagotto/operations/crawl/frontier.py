@@ -1,7 +1,7 @@
 """The pages that wait to be visited, best first. The order depends on what was offered, never on timing."""
 
 import itertools
-from bisect import insort
+from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -60,18 +60,22 @@ class Frontier:
         """Whether a link tells of a new page, or of a shorter way to a known one."""
         return depth < self._depths.get(target.key, depth + 1) and target.url not in self._dead
 
+    def is_waiting(self, target: Target) -> bool:
+        return target.key in self._waiting
+
     def offer(self, leads: Iterable[Lead], depth: int, breadth: int) -> int:
         """Queue the best `breadth` new pages of one page, and as many hubs. Returns the unused breadth."""
         room = {False: breadth, True: breadth}
         spares: dict[bool, deque[Lead]] = {False: deque(), True: deque()}
         for lead in sorted(leads, key=lambda lead: lead.rank(depth)):
             key, hub = lead.target.key, lead.target.hub
-            if key in self._depths and depth < self._depths[key]:
-                self._shorten(lead, depth)
-            elif key not in self._depths and room[hub]:
+            if key in self._depths:
+                self._improve(lead, depth)  # and it stays a spare, in case the first spelling is dead
+            elif room[hub]:
                 room[hub] -= 1
                 self._add(lead, depth, spares[hub])
-            elif len(spares[hub]) < _MAX_SPARES:
+                continue
+            if len(spares[hub]) < _MAX_SPARES:
                 spares[hub].append(lead)
         self._trim()
         return room[False]
@@ -103,14 +107,19 @@ class Frontier:
         self._waiting[lead.target.key] = visit
         insort(self.queue, visit, key=_RANK)
 
-    def _shorten(self, lead: Lead, depth: int) -> None:
-        self._depths[lead.target.key] = depth
-        if visit := self._waiting.get(lead.target.key):
-            self.queue.remove(visit)
+    def _improve(self, lead: Lead, depth: int) -> None:
+        """A second link to a page may be a shorter way to it, or say better what it is about."""
+        key = lead.target.key
+        shorter = depth < self._depths[key]
+        depth = self._depths[key] = min(depth, self._depths[key])
+        visit = self._waiting.get(key)
+        if visit and (shorter or lead.score > visit.lead.score):
+            del self.queue[bisect_left(self.queue, visit.rank, key=_RANK)]
+            visit.lead = visit.lead._replace(score=max(lead.score, visit.lead.score))
             visit.depth = depth
             visit.rank = (*visit.lead.rank(depth, again=visit.again), next(self._serial))
             insort(self.queue, visit, key=_RANK)
-        elif not lead.target.external:
+        elif shorter and not lead.target.external:
             self._add(lead, depth, None, again=True)
 
     def _trim(self) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from lagotto import urls
-from lagotto.ranking.topics import Topics
+from lagotto.ranking import names_a_topic
 from lagotto.schema.crawl import MapRequest
 from lagotto.types import Document
 
@@ -96,8 +96,3 @@ def _without_the_sites_name(instructions: str, start: Document) -> str:
         return rest if names_a_topic(rest) else phrase
 
     return "".join(map(trim, _PHRASES.split(instructions)))
-
-
-def names_a_topic(instructions: str) -> bool:
-    sentence = f"{instructions[:300]} please"
-    return Topics(sentence).wanted != sentence

@@ -127,15 +127,15 @@ class Traversal:
         return True
 
     async def _leads(self, links: Sequence[Link], depth: int, place: Place | None = None) -> list[Lead]:
-        is_news, hubs_lead_on = self._frontier.is_news, depth < self._request.max_depth
+        frontier, steering = self._frontier, self._visitor.steering
+        hubs_lead_on = depth < self._request.max_depth
         news = [
             (target, link)
             for target, link in await self._scope.targets(links)
-            if is_news(target, depth) and (hubs_lead_on or not target.hub)
+            if (frontier.is_news(target, depth) or (steering and frontier.is_waiting(target)))
+            and (hubs_lead_on or not target.hub)
         ]
-        scores = [0.0] * len(news)
-        if self._visitor.steering and news:
-            scores = await self._visitor.steering.score_links([link for _, link in news])
+        scores = await steering.score_links([link for _, link in news]) if steering else [0.0] * len(news)
         return [
             Lead(target, place or (Place.CONTENT if link.in_content else Place.NAVIGATION), score)
             for (target, link), score in zip(news, scores, strict=True)
