@@ -96,6 +96,14 @@ def test_a_job_is_visible_to_its_own_key_alone(tavily, server):
     assert look(server, job, "wrong").status_code == 401
 
 
+def test_a_jobs_credits_go_to_its_project(server, world):
+    outcome(
+        server, TavilyClient("k", api_base_url=server.url, project_id="alba").research(QUESTION)["request_id"]
+    )
+    usage = server.http.get("/usage", headers={"Authorization": "Bearer k", "X-Project-ID": "alba"}).json()
+    assert usage["key"]["research_usage"] == 6
+
+
 def test_a_stream_has_the_steps_then_the_content_then_the_sources(tavily):
     deltas = deltas_of(tavily.research(QUESTION, model="pro", stream=True))
     events = [delta["tool_calls"] for delta in deltas if "tool_calls" in delta]

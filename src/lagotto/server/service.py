@@ -1,6 +1,5 @@
 """What REST and MCP do around every operation: know the caller, keep to its limits, count what it spent."""
 
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -9,6 +8,7 @@ from starlette.requests import Request
 from lagotto.concurrency import Call, current_call
 from lagotto.engine import Engine
 from lagotto.operations.accounts import Accounts
+from lagotto.operations.research import current_project
 from lagotto.server.admission import MAX_WAIT_SECONDS, Admission
 from lagotto.server.hosts import HostRule
 
@@ -32,6 +32,7 @@ class Service:
         call = current_call.get()
         await self.accounts.admit(call.owner)
         if name == "research":  # jobs have a queue of their own, and `count_research`
+            current_project.set(request.headers.get("x-project-id"))
             yield
             return
         patience = min(MAX_WAIT_SECONDS, timeout / 2) if timeout else MAX_WAIT_SECONDS
@@ -39,10 +40,9 @@ class Service:
             yield
         self.accounts.record(call, name, request.headers.get("x-project-id"))
 
-    def count_research(self, owner: str, job: str, model: str, credits: int, seconds: float) -> None:
+    def count_research(self, job: Call, project: str | None) -> None:
         """A job outlives its request, so it is counted when it ends."""
-        call = Call(owner, job, began=time.monotonic() - seconds, credits=credits, depth=model)
-        self.accounts.record(call, "research", None)
+        self.accounts.record(job, "research", project)
 
 
 def bearer_key(request: Request) -> str | None:

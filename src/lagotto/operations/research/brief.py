@@ -12,7 +12,7 @@ _MAX_WORDS = 80_000
 _MAX_CHARS = 1_000_000  # bounds scripts that put no spaces between words
 
 
-def brief_of(request: ResearchRequest) -> Brief:
+def brief_of(request: ResearchRequest, project: str | None) -> Brief:
     """This can take a while: call it in a thread."""
     files = [_read(file, f"files[{index}]") for index, file in enumerate(request.files)]
     texts = [file.text for file in files]
@@ -29,6 +29,7 @@ def brief_of(request: ResearchRequest) -> Brief:
         include_domains=request.include_domains,
         exclude_domains=request.exclude_domains,
         files=files,
+        project=project,
     )
 
 

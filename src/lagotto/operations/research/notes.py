@@ -41,6 +41,7 @@ class Brief(Struct, frozen=True):
     include_domains: list[str] = []
     exclude_domains: list[str] = []
     files: list[File] = []
+    project: str | None = None
 
 
 class Source(Struct, frozen=True):

@@ -21,7 +21,7 @@ from lagotto.ranking import Ranker
 from lagotto.store.jobs import Job, Json, Step
 from lagotto.types import Deadline
 
-OnSpent = Callable[[str, str, str, int, float], None]  # owner, request id, model, credits, seconds
+OnSpent = Callable[[Call, str | None], None]  # an ended job as one call, and its project
 
 _STEP_SECONDS = 50  # for every step but writing, which has all that is left
 
@@ -80,7 +80,8 @@ class Steps:
         else:
             result = {"status": "failed", "error": last.error}
         if self.on_spent:
-            self.on_spent(job.owner, job.id, "pro" if notes.pro else "mini", credits, round(notes.seconds, 3))
+            began, model = time.monotonic() - notes.seconds, "pro" if notes.pro else "mini"
+            self.on_spent(Call(job.owner, job.id, began, credits=credits, depth=model), notes.brief.project)
         return (
             result
             | {"usage": {"credits": credits}}
