@@ -104,6 +104,7 @@ class RedisLink:
 async def _patience(seconds: float) -> AsyncIterator[None]:
     """A timeout that counts ticks of the event loop, so that our own stalls are not blamed on Redis."""
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def tick(left: float) -> None:
         nonlocal timer
