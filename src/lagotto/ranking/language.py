@@ -47,7 +47,7 @@ def is_english(query: str, texts: Sequence[str], declared: Sequence[str | None] 
     if _share(_NOT_LATIN, sample) > 0.15:
         return False
     words = sample.lower().split()
-    # Code passes for all sorts of languages. What its pages declare counts then; else it is too often wrong.
+    # Code passes for all sorts of languages. Only then is a page's declared language worth more.
     is_code = sum(word.strip(".,").isalpha() for word in words) < 0.6 * len(words)
     if is_code and all(language.startswith("en") for language in declared if language):
         return True

@@ -66,7 +66,7 @@ class Ranker:
         effort: Effort,
         deadline: Deadline,
     ) -> Ranking:
-        """Order the candidates, each with its best passages. A page that short comes back whole."""
+        """Order the candidates, each with its best passages. A page with no more comes back whole."""
         with timed("rank"):
             contest = Contest(candidates, passages)
             await self._slicer.run(contest.judge_by_words(query, deadline))
@@ -119,9 +119,8 @@ class Ranker:
                 raise NoModel("the server is busy")
             for model, size in sizes.items():
                 heard = shortlist(field, size)
-                rejudge(
-                    field, heard, await self._compare(model, query, [prose(e.text) for e in heard], deadline)
-                )
+                texts = [prose(entry.text) for entry in heard]
+                rejudge(field, heard, await self._compare(model, query, texts, deadline))
                 judged_by = "the small model alone"
         except NoModel as reason:
             return [f"Ranked by {judged_by}, because {reason}."]

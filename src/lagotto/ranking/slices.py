@@ -5,7 +5,7 @@ A thread would not do: it holds the GIL for 5 ms whenever the loop asks for it, 
 
 import asyncio
 from collections.abc import Generator
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import TypeVar, cast
 
 from lagotto.concurrency import Turns
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 Steps = Generator[None, None, T]  # yields wherever it may be paused, and returns its result
 
-_SHORTEST, _LONGEST = 0.001, 0.005  # seconds
+_SHORTEST, _LONGEST = 0.0004, 0.005  # seconds
 
 
 class Slicer:
@@ -34,7 +34,7 @@ class Slicer:
                         next(steps)
                 except StopIteration as finished:
                     return cast(T, finished.value)
-                paused = perf_counter()
+                paused = thread_time()
                 await asyncio.sleep(0)
                 # On a busy loop, take as long as the others took, or this work would starve.
-                self._seconds = min(max(perf_counter() - paused, _SHORTEST), _LONGEST)
+                self._seconds = min(max(thread_time() - paused, _SHORTEST), _LONGEST)
