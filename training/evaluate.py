@@ -1,4 +1,4 @@
-"""Measure reading on sites that the model has not seen, beside trafilatura: python -m training.evaluate FOLDER"""
+"""Measure reading on unseen sites, beside trafilatura: python -m training.evaluate FOLDER"""
 
 import argparse
 import random

@@ -1,6 +1,6 @@
 """What the model learns from: each labelled page, and altered copies of it.
 
-The labelled pages are large, and nearly all in English or German. The copies stand in for the rest of the web.
+The labelled pages are large, and nearly all English or German. The copies stand in for the rest of the web.
 """
 
 import random
@@ -21,7 +21,7 @@ from training.labels import label
 from training.pages import Page
 
 _COPY_WEIGHT = 0.4
-# A page labelled by a few snippets teaches less than one labelled in full, and Zyte's labels are the cleanest.
+# Zyte's labels are the cleanest, and trafilatura's snippets are the hard cases of their pages.
 _PAGE_WEIGHTS = {"trafilatura": 1.2, "wcxb": 1.0, "zyte": 2.0}
 
 

@@ -26,7 +26,7 @@ def _from_snippets(page: Page, texts: list[str]) -> np.ndarray:
 
 
 def _from_text(gold_text: str, texts: list[str]) -> np.ndarray:
-    """Match the longest shared runs of words first, and use each gold word once, so a repeat is not content."""
+    """Match the longest runs of words first, and use each gold word once, so a repeat is not content."""
     lines = [WORD.findall(line) for line in gold_text.replace("\\n", "\n").lower().split("\n")]
     gold = [word for line in lines for word in line]
     blocks = [WORD.findall(text.lower()) for text in texts]

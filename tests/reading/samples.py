@@ -13,10 +13,10 @@ PROSE = [
     "strongest. Handlers learn to read that pause, because a dog that digs will damage the truffle.",
     "Training starts in the first months of life, with scraps of truffle hidden in a sock. The game moves to "
     "the garden, and then to the woods, where the dog must ignore every other smell.",
-    "A good season depends on summer rain more than on anything the farmer does. In dry years the harvest can "
-    "fall by half, and prices at the winter markets rise to match.",
-    "Older dogs often teach younger ones by example. They are worked for two hours at most, since a tired dog "
-    "misses the deeper truffles and loses interest in the search.",
+    "A good season depends on summer rain more than on anything the farmer does. In dry years the harvest "
+    "can fall by half, and prices at the winter markets rise to match.",
+    "Older dogs often teach younger ones by example. They are worked for two hours at most, since a tired "
+    "dog misses the deeper truffles and loses interest in the search.",
 ]
 
 
@@ -41,7 +41,8 @@ def site(middle="", *, prose=PROSE, title="How truffle dogs are trained", head="
     )
     return f"""<!doctype html><html lang="en"><head><title>{title} | Field Notes</title>{head}</head><body>
     <div class="top-bar"><ul class="links">{menu}</ul></div>
-    <div class="cookie-banner"><p>We use cookies to improve your experience. <a href="/ok">Accept all</a></p></div>
+    <div class="cookie-banner"><p>We use cookies to improve your experience.
+    <a href="/ok">Accept all</a></p></div>
     <div class="page"><article class="post"><h1>{title}</h1>
     <div class="post-body">{paragraphs(prose[:2])}{middle}{paragraphs(prose[2:])}</div></article>{after}
     <div class="sidebar"><h3>Popular posts</h3><ul>{teasers}</ul></div></div>
@@ -119,9 +120,10 @@ def docx(text):
 
 def xlsx(text):
     space = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main" xmlns:r="{_RELATIONS}"'
+    sheets = '<sheets><sheet name="S" sheetId="1" r:id="r1"/></sheets>'
     cells = f'<c r="A1" t="inlineStr"><is><t>{text}</t></is></c><c r="B1"><v>42</v></c>'
     files = {
-        "xl/workbook.xml": f'<workbook {space}><sheets><sheet name="S" sheetId="1" r:id="r1"/></sheets></workbook>',
+        "xl/workbook.xml": f"<workbook {space}>{sheets}</workbook>",
         "xl/_rels/workbook.xml.rels": _relation("worksheet", "sheet.xml"),
         "xl/sheet.xml": f'<worksheet {space}><sheetData><row r="1">{cells}</row></sheetData></worksheet>',
     }

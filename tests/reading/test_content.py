@@ -50,7 +50,8 @@ def test_a_tiny_page_is_a_success(html):
 
 
 def test_a_small_page_keeps_all_of_its_own_text():
-    html = """<nav><a href="/">Home</a></nav><div class="container"><h1>Opening hours</h1><p>Monday: closed</p>
+    html = """<nav><a href="/">Home</a></nav>
+    <div class="container"><h1>Opening hours</h1><p>Monday: closed</p>
     <p>Other days: 9 to 5</p><a href="/map">How to find us</a></div><footer>© Shop</footer>"""
     assert markdown_of(html, format="text").split("\n\n") == [
         "Opening hours",
@@ -68,6 +69,27 @@ def test_a_table_of_contents_is_kept(wrapper, intro):
     items = "".join(f'<li><a href="/{n}">Chapter {n}</a></li>' for n in range(30))
     content = markdown_of(f"<h1>Contents</h1>{wrapper.format(f'{intro}<ul>{items}</ul>')}")
     assert all(f"- [Chapter {n}](https://example.com/{n})" in content for n in range(30))
+
+
+@pytest.mark.parametrize("name", ["", "wp-block-list", "languages"])
+def test_a_list_of_links_within_an_article_is_kept_whole(name):
+    items = "".join(f'<li><a href="/{n}">Language {n}</a></li>' for n in range(12))
+    assert (
+        markdown_of(site(f'<h2>Supported languages</h2><ul class="{name}">{items}</ul>')).count("- [Language")
+        == 12
+    )
+
+
+def test_a_long_series_is_kept_whole():
+    entries = "".join(f'<div class="entry">word{n}</div>' for n in range(300))
+    assert markdown_of(f'<div class="list">{entries}</div>').split() == [f"word{n}" for n in range(300)]
+
+
+def test_text_on_both_sides_of_a_dropped_block_stays_apart():
+    share = '<div class="share social"><a href="//x.org">Share on X</a></div>'
+    assert f"{PROSE[0]}\n\n{PROSE[1]}" in markdown_of(
+        site(f"{PROSE[0]}{share}{PROSE[1]}", prose=PROSE[2:] * 2)
+    )
 
 
 def test_a_frameset_gives_its_frames():
@@ -105,7 +127,7 @@ def test_a_page_that_its_scripts_would_reveal_is_read(wrapper):
 def test_advanced_depth_keeps_comments_and_collapsed_sections():
     html = site(
         '<div class="spoiler" style="display:none"><p>The best ground is under old oaks, on chalk.</p></div>',
-        after='<div id="comments"><div class="comment"><p>Try a Lagotto: mine learned in a week.</p></div></div>',
+        after='<div id="comments"><div class="comment"><p>Mine learned in a week.</p></div></div>',
     )
     basic, advanced = markdown_of(html), markdown_of(html, depth="advanced")
     assert "old oaks" not in basic

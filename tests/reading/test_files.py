@@ -19,7 +19,8 @@ RSS = """<?xml version="1.0" encoding="ISO-8859-1"?><rss version="2.0"><channel>
 <pubDate>Tue, 05 Mar 2024 10:00:00 GMT</pubDate>
 <description><![CDATA[<p>A <a href="/menu">new menu</a>.</p>]]></description></item></channel></rss>"""
 ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>Log</title><updated>2024-03-05T10:00:00Z</updated>
-<entry><title>First</title><link href="/first"/><content type="html">&lt;p&gt;Hello&lt;/p&gt;</content></entry></feed>"""
+<entry><title>First</title><link href="/first"/>
+<content type="html">&lt;p&gt;Hello&lt;/p&gt;</content></entry></feed>"""
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_html_is_known_under_any_label(content_type):
 
 
 def test_self_closed_xhtml_elements_do_not_swallow_the_page():
-    page = '<html xmlns="http://www.w3.org/1999/xhtml"><head><title/><script src="a.js"/></head><body><p>Hi</p></body></html>'
+    page = '<html><head><title/><script src="a.js"/></head><body><p>Hi</p></body></html>'
     assert read_page(page, "application/xhtml+xml").content == "Hi"
 
 

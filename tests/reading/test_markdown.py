@@ -41,6 +41,11 @@ CASES = {
         '<pre><span class="line">a</span><span class="line"> b</span></pre>',
         "```\na\n b\n```",
     ),
+    "no pre": (
+        '<div class="code-block">\n <div class="line">if a:</div>\n <div class="line">  b</div>\n</div>',
+        "```\nif a:\n  b\n```",
+    ),
+    "styled code": ('<code style="white-space: pre">a\n  b</code>', "```\na\n  b\n```"),
     "breaks in code": ("<pre>l1<br>  l2</pre>", "```\nl1\n  l2\n```"),
     "backticks in code": ("<pre>```\nx\n```</pre>", "````\n```\nx\n```\n````"),
     "language on a wrapper": ('<div class="highlight-c"><div><pre>x;</pre></div></div>', "```c\nx;\n```"),
@@ -55,7 +60,7 @@ CASES = {
     "link": ('<p>See <a href="/guide#a">the guide</a>.</p>', "See [the guide](https://example.com/guide#a)."),
     "awkward link": ('<p>A <a href="/a (b)">x]</a></p>', r"A [x\]](https://example.com/a%20%28b%29)"),
     "no web link": (
-        '<p><a href="javascript:x()">a</a> <a href="http://[bad]/">b</a> <a href="#c">c</a> stay as text.</p>',
+        '<p><a href="javascript:x">a</a> <a href="http://[bad]/">b</a> <a href="#c">c</a> stay as text.</p>',
         "a b c stay as text.",
     ),
     "list of links": (
@@ -77,7 +82,7 @@ CASES = {
         "| h |  |\n| --- | --- |\n| a\\|b | x<br>y |",
     ),
     "row span": (
-        '<table><tr><td rowspan="2">r</td><td>a</td></tr><tr><td><ul><li>b</li><li>c</li></ul></td></tr></table>',
+        '<table><tr><td rowspan="2">r<td>a<tr><td><ul><li>b</li><li>c</li></ul></table>',
         "| r | a |\n| --- | --- |\n| r | b<br>c |",
     ),
     "huge span": (
@@ -122,7 +127,8 @@ def test_a_card_that_is_one_link_keeps_its_blocks_and_its_address():
 
 def test_plain_text_has_no_markup():
     html = (
-        '<h1>Title</h1><p><b>See</b> <a href="/g">the guide</a><img src="/a.png" alt="x"> 10<sup>3</sup> &lt;b></p>'
+        '<h1>Title</h1><p><b>See</b> <a href="/g">the guide</a><img src="/a.png" alt="x">'
+        " 10<sup>3</sup> &lt;b></p>"
         "<ul><li>one<li><code>two</code></ul><pre>a\n b</pre><table><tr><td>1<td>2</table>"
     )
     assert markdown_of(html, format="text") == "Title\n\nSee the guide 10^3 <b>\n\none\ntwo\n\na\n b\n\n1\t2"
@@ -191,11 +197,8 @@ def test_tables_are_rectangular_and_hold_every_cell(rows):
         assert re.findall(rf"r{y}c(\d)", line) == [str(x) for x in range(len(row))]
 
 
-SOUP = [
-    f"<{slash}{tag}>"
-    for tag in "p div li ul dl dt dd h2 table tr td th caption b pre br code".split()
-    for slash in ("", "/")
-]
+TAGS = "p div li ul dl dt dd h2 table tr td th caption b pre br code"
+SOUP = [f"<{slash}{tag}>" for tag in TAGS.split() for slash in ("", "/")]
 
 
 @seeded

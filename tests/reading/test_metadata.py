@@ -77,7 +77,8 @@ def test_the_images_of_the_content_are_listed_with_their_descriptions():
 LINKS = """<base href="/base/"><nav><a href="a">Menu</a><a href="both">Both</a></nav>
 <p>Read <a href=" b#part ">this page</a> first. <a href="../c"><img alt="Picture" src="c.png"></a>
 <a href="both">Again</a> <a href="#/guide">Route</a> <a href="mailto:a@b.c">Mail</a>
-<a href="http://[your-server]/">Bad</a> <a href="b">Twice</a></p><div class="sidebar"><a href="//other.org">Out</a></div>"""
+<a href="http://[your-server]/">Bad</a> <a href="b">Twice</a></p>
+<div class="sidebar"><a href="//other.org">Out</a></div>"""
 
 
 @pytest.mark.parametrize("content", [True, False])

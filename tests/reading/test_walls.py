@@ -12,7 +12,7 @@ SHELLS = [
     f'<title>App</title><div id="app"></div>{SCRIPT}',
     "<noscript>You need to enable JavaScript to run this app.</noscript>",
     f"<h1>Shop</h1><title>Shop</title><p>Please enable JavaScript to continue.</p>{SCRIPT}",
-    f'<nav><a href="/">Home</a></nav><main><div class="spinner"></div></main><footer>© Shop Ltd</footer>{SCRIPT}',
+    f'<nav><a href="/">Home</a></nav><main><i class="spinner"></i></main><footer>© Shop</footer>{SCRIPT}',
     f"<app-root>読み込み中…</app-root>{SCRIPT}",
     f'<div id="out">Loading products, please wait…</div>{SCRIPT}',
     f"<noscript><p>{'This site does not work without JavaScript. ' * 9}</p></noscript>{SCRIPT}",

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 
 def parse_date(text: str | None) -> datetime | None:
-    """An ISO 8601 or RFC 2822 date, in UTC unless it names a zone. None if it cannot be a publication date."""
+    """An ISO 8601 or RFC 2822 date, in UTC unless it names a zone. None if it is implausible."""
     if not text:
         return None
     try:

@@ -36,7 +36,7 @@ def _write(entry: Entry, url: str, options: ReadOptions) -> str:
     title = escape(entry.title or entry.link or "")
     heading = f'<a href="{escape(target)}">{title}</a>' if entry.link else title
     moment = parse_date(entry.published or entry.updated)
-    byline = ", ".join(filter(None, (moment and moment.date().isoformat(), entry.author)))
+    byline = ", ".join(filter(None, (moment.date().isoformat() if moment else "", entry.author)))
     body = entry.content if isinstance(entry.content, str) else entry.summary
     return convert(f"<h2>{heading}</h2><p>{escape(byline)}</p>{body or ''}", target, options.format)
 

@@ -20,7 +20,9 @@ MAX_INFLATED = 50 * 1024 * 1024  # the sitemap protocol's own limit
 
 _PDF = re.compile(rb"%PDF-\d\.\d[ \t]*[\r\n%]")
 _OFFICE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
-_ROOT = re.compile(r"(?:\s|\ufeff|<\?[^>]*>|<!--.*?-->|<!doctype\s(?!html)[^>]*>)*+<([!\w:.-]+)", re.I | re.S)
+_ROOT = re.compile(
+    r"(?:\s|\ufeff|<\?[^>]*>|<!--.*?-->|<!doctype\s(?!html)[^>]*>)*+<([!\w:.-]+)", re.IGNORECASE | re.DOTALL
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|b|i|div|span)(\s[^<>]*)?/>")
 _MEDIA = ("image/", "audio/", "video/", "font/")

@@ -21,6 +21,8 @@ _FEW_BLOCKS = 20  # on a page this small a wrong block costs little, and a lost 
 _POSSIBLE = 0.15
 _DISCUSSION = re.compile(r"comment|answer|repl(?:y|ies)|\breview|kommentar", re.IGNORECASE)
 _UNNAMED = re.compile(r"(?:\[\w+\][^<]*)?(?:<\w+>   [^<\s]*)*")  # no role or class on any of its wrappers
+_ASIDE = re.compile(r"share|social|related|tag|meta|nav|menu|crumb|toc|more", re.IGNORECASE)
+_SERIES = 8
 _COLLECTIONS = ("<ul>", "<ol>", "<dl>", "<tbody>", "<table>")
 _MEMBERS = frozenset(("li", "tr", "dt", "dd"))
 
@@ -57,7 +59,7 @@ def _holes(outline: Outline, page: Layout, chance: Doubles, keep: Mask, generous
     owner = page.around[0]
     sizes, kept = page.in_boxes(np.array([page.size, page.size * keep]))
     mostly = kept > sizes / 2
-    holes = page.lies_in(Within.CODE) & (mostly[page.around[:2]].any(axis=0) | (chance > _POSSIBLE))
+    holes: Mask = page.lies_in(Within.CODE) & (mostly[page.around[:2]].any(axis=0) | (chance > _POSSIBLE))
 
     so_far = keep.cumsum()
     sentence = ((page.last == STOP) & (page.linked < 0.9)) | page.lies_in(Within.DETAILS)
@@ -66,11 +68,17 @@ def _holes(outline: Outline, page: Layout, chance: Doubles, keep: Mask, generous
         if outline.tags[block] in _MEMBERS or (likely[block] and _UNNAMED.fullmatch(outline.names[block])):
             holes[block] = True
 
-    # A plain list or table that a kept block leads into, even if it is only links.
+    # A list or table that kept text leads into, even if it is only links.
     for box in np.flatnonzero(~mostly & (np.bincount(owner, keep, len(sizes))[page.parent] > 0)).tolist():
         (start, end), name = outline.boxes[box], outline.box_names[box]
-        if start and name.startswith(_COLLECTIONS) and _UNNAMED.fullmatch(name):
-            holes[start:end] |= keep[start - 1] or (page.rank[start - 1] > 0 and keep[max(start - 2, 0)])
+        if start and name.startswith(_COLLECTIONS):
+            led = keep[start - 1] or (page.rank[start - 1] > 0 and keep[max(start - 2, 0)])
+            enclosed = name.count("<") == 1 and keep[end : end + 1].any() and not _ASIDE.search(name)
+            holes[start:end] |= bool(led and (kept[box] or enclosed or _UNNAMED.fullmatch(name)))
+
+    # The odd ones out of a long series, such as cards. Paragraphs are alike without being one.
+    repeats, taken = np.bincount(page.template), np.bincount(page.template, keep)
+    holes |= ((repeats >= _SERIES) & (taken > 0.6 * repeats))[page.template] & ~page.lies_in(Within.PARAGRAPH)
     return holes
 
 

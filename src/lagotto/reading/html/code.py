@@ -10,10 +10,34 @@ _EXTRAS = (
     " .hljs-ln-numbers, .react-syntax-highlighter-line-number"
 )
 _LINES = frozenset(("div", "p", "li", "tr"))
-_LINE_CLASSES = frozenset(("line", "code-line", "token-line"))
+_LINE_CLASSES = frozenset(("line", "code-line", "token-line", "cm-line"))
 _LANGUAGE = re.compile(r"(?:^|\s)(?:lang(?:uage)?-|highlight-(?:source-)?|brush:\s*|sourceCode\s)([\w+#.-]+)")
+_PREFORMATTED = re.compile(r"white-space\s*:\s*pre")
 _NAME = re.compile(r"[\w+#.-]+")
 _NO_LANGUAGE = frozenset(("default", "none", "text", "plain", "plaintext", "undefined"))
+
+
+def mark_code(body: Element) -> None:
+    """Make a `<pre>` of each code block that only a style sheet sets apart."""
+    for element in body.select('code[style*="pre"], div[class*="code"], .cm-content'):
+        styled = _PREFORMATTED.search(element.attr("style") or "")
+        lines = sum(map(_is_line, islice(element.iter_elements(("div", "span")), 30)))
+        is_block = (styled and "\n" in element.text.strip()) or lines > 1
+        if (
+            is_block
+            and not element.closest("pre")
+            and next(element.iter_elements(("pre", "p")), None) is None
+        ):
+            element.tag = "pre"
+            if lines > 1 and not styled:  # white space between the lines is only the page's own indentation
+                for line in filter(_is_line, list(element.iter_elements(("div", "span")))):
+                    for beside in (line.previous_sibling, line.next_sibling):
+                        if isinstance(beside, Text) and beside.data.isspace():
+                            beside.extract()
+
+
+def _is_line(element: Element) -> bool:
+    return not _LINE_CLASSES.isdisjoint((element.attr("class") or "").split())
 
 
 def code_of(pre: Element) -> str:
@@ -42,9 +66,7 @@ def _gather(node: Node, parts: list[str]) -> None:
             if child.tag == "br":
                 parts.append("\n")
                 continue
-            after_line = child.tag in _LINES or not _LINE_CLASSES.isdisjoint(
-                (child.attr("class") or "").split()
-            )
+            after_line = child.tag in _LINES or _is_line(child)
             if after_line and parts and not parts[-1].endswith("\n"):
                 parts.append("\n")
             before = len(parts)

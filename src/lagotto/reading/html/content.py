@@ -85,7 +85,7 @@ class Content:
             self._drop(nodes)
 
     def _is_among(self, at: int, within: int) -> bool:
-        """Whether what stands before block `at` is in the content. A caption may lie between it and the text."""
+        """Whether what stands before block `at` is in the content. A caption may lie next to it."""
         before, count = self._before, len(self._keep)
         if within & FURNITURE or (count and before[min(at + 2, count)] == before[max(at - 2, 0)]):
             return False
@@ -93,7 +93,7 @@ class Content:
 
     def _drop(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
-            # An emptied block still parts the text on either side of it, and an emptied cell keeps its column.
+            # An emptied block still parts the text around it, and an emptied cell keeps its column.
             if type(node) is Element and (node.tag in _SEPARATORS or node in self.outline.holders):
                 node.clear()
             else:

@@ -13,10 +13,10 @@ from lagotto.reading.html.metadata import Metadata
 _ASSIGNMENT = re.compile(r"\b__\w{1,40}(?:['\"]\])?\s*=\s*(JSON\.parse\()?(?=[{\[\"])")
 _BODY_KEY = re.compile(
     r"(?:article|post|story|main|full|raw)?_?(?:body|content|text|html|markdown|rendered|cooked)+_?(?:html)?",
-    re.I,
+    re.IGNORECASE,
 )
 _NOT_THE_PAGE = re.compile(
-    r"i18n|locale|translation|messages|consent|cookie|footer|menu|nav|related|legal", re.I
+    r"i18n|locale|translation|messages|consent|cookie|footer|menu|nav|related|legal", re.IGNORECASE
 )
 _TAG = re.compile(r"</(?:p|div|h\d|li|a|b|em|strong)>|<br")
 _SHORTEST = 100

@@ -32,7 +32,7 @@ def find_headline(outline: Outline, about: Metadata) -> int | None:
 
 
 def choose_title(about: Metadata, headline: str = "") -> str:
-    """The headline if the page's declared titles bear it out, and else the first of those, less the site's name."""
+    """The headline if the declared titles bear it out, or else the first of those, less the site's name."""
     headline = headline.rstrip("¶§🔗\u200b ").removesuffix(" #")
     claims = _claims(about)
     sites = {

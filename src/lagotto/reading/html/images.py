@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from turbohtml import Element
 
@@ -27,8 +28,8 @@ def source_of(image: Element, resolve: Resolver) -> str | None:
             and (url := resolve.page(reference))
         ):
             return url
-    picture = image.closest("picture")
-    for element in (image, *(picture.iter_elements("source") if picture else ())):
+    before = islice(image.previous_siblings, 12)  # in a `<picture>`
+    for element in (image, *(node for node in before if type(node) is Element and node.tag == "source")):
         for name in _SETS:
             if candidates := _CANDIDATE.findall((element.attr(name) or "").strip(", \n\t")):
                 largest = max(candidates, key=lambda candidate: float(candidate[1] or 1))
@@ -49,5 +50,7 @@ def describe(elements: Iterable[Element], resolve: Resolver) -> dict[str, Image]
 
 def _caption(image: Element) -> str:
     figure = image.closest("figure")
-    caption = figure and next(figure.iter_elements("figcaption"), None)
-    return caption.text if caption else ""
+    for element in islice(figure.iter_elements(), 100) if figure else ():
+        if element.tag == "figcaption":
+            return element.text[: 10 * _DESCRIPTION_LENGTH]
+    return ""

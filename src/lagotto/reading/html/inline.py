@@ -45,6 +45,9 @@ class Inline:
                     line += self.write(node)
                 elif tag == "a":
                     line += self._anchor(node)
+                    # Only a style sheet parts a row of links, such as tags.
+                    if type(after := node.next_sibling) is Element and after.tag == "a":
+                        line += " "
                 elif tag in _CODE:
                     line = (
                         _join(line, self.code(node.text), "`")

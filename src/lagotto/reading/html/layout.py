@@ -3,6 +3,7 @@
 import unicodedata
 from functools import cache
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +92,7 @@ class Layout:
         self.echo = np.array([self.words.share_with(claim[:2000]) for claim in claims])
 
     def lies_in(self, place: Within) -> NDArray[np.bool_]:
-        return np.not_equal(self.within & place.value, 0)
+        return (self.within & place.value).astype(np.bool_)
 
     def in_boxes(self, values: Doubles) -> Doubles:
         """For each box, the sum over its blocks. `values` may have several rows."""
@@ -111,7 +112,7 @@ class Layout:
         before = running[..., :-1] - running.take(at - reach, axis=-1, mode="clip")
         return before, running.take(at + reach + 1, axis=-1, mode="clip") - running[..., 1:]
 
-    def beside(self, values: Doubles, step: int) -> Doubles:
+    def beside(self, values: NDArray[Any], step: int) -> NDArray[Any]:
         return values.take(np.arange(step, self.count + step), axis=-1, mode="clip")
 
     def last_heading(self) -> Indices:

@@ -15,7 +15,7 @@ _BATCH = 4096  # blocks; keeps a huge page's hidden layers small
 
 
 class Network(NamedTuple):
-    """Several small networks with two hidden layers, whose answers are averaged. Each array has one of each."""
+    """Several small networks with two hidden layers, stacked along the first axis of each array."""
 
     low: Floats  # features are held to the range seen in training
     high: Floats

@@ -109,7 +109,7 @@ class Outline:
     """Blocks are in reading order. A box comes after the boxes within it, so the last is the whole page."""
 
     def __init__(self, body: Element, *, menus: bool = False) -> None:
-        """A site's declared menus, header and footer are half of all blocks, and are left out unless asked for."""
+        """Declared menus, headers and footers are half of all blocks, so by default they are left out."""
         self.texts: list[str] = []
         self.tags: list[str] = []
         self.names: list[str] = []  # tags, classes and ids

@@ -27,7 +27,7 @@ _LITTLE = 500  # characters
 
 
 def read_html(source: str, url: str, options: ReadOptions, model: "Model | None" = None) -> Document:
-    """`model` stands in for the shipped one, so that a model can be measured on pages that it has not seen."""
+    """`model` stands in for the shipped one, so that training can measure it on unseen pages."""
     page = parse(source, positions=False)
     about = Metadata(page, url)
     resolve = Resolver(about.base)

@@ -54,7 +54,7 @@ def _marked_date(body: Element, about: Metadata) -> datetime | None:
 
 
 def written_date(texts: list[str], headline: int, body: Element, about: Metadata) -> datetime | None:
-    """For a page that states no date: one beside the headline, one called a publication date, or one set apart."""
+    """For a page that states no date: one by the headline, one marked up, one announced, or one set apart."""
     month_first = about.language in (None, "en", "en-us")
     lines = {n: text for n, text in enumerate(texts) if len(text) < _LONGEST_DATELINE and _YEAR.search(text)}
 

@@ -22,7 +22,7 @@ def is_data(table: Element) -> bool:
 
 
 def grid(table: Element, write: Callable[[Element], str]) -> list[list[str]]:
-    """The rows that hold something. A cell is repeated down the rows that it spans, so each row reads alone."""
+    """The rows that hold something. A cell repeats down the rows that it spans, so each reads alone."""
     rows: list[list[str]] = []
     hanging: dict[int, tuple[str, int]] = {}  # by column: a cell from above, and the last row that it covers
     for number, element in enumerate(table.iter_elements("tr")):

@@ -4,6 +4,7 @@ import re
 
 from turbohtml import Document, Element
 
+from lagotto.reading.html.code import mark_code
 from lagotto.reading.html.maths import settle_maths
 
 _NO_TEXT = (
@@ -30,6 +31,7 @@ def tidy(page: Document, *, unfold: bool = False) -> Element:
     for element in body.select(_OUT_OF_SIGHT):
         if _is_hidden(element, unfold) and not _is_page(element):
             element.extract()
+    mark_code(body)
     return body
 
 

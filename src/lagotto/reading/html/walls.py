@@ -26,25 +26,26 @@ _CHECK_LINE = re.compile(
     r"|(?:verify(?:ing)?|confirm|prove) (?:that )?you(?: are|.re) (?:a human|human|not a (?:ro)?bot)"
     r"|enable javascript and cookies to continue|enable js and disable any ad blocker|you have been blocked"
     r"|complete the (?:security check|captcha) to (?:access|continue)|press (?:&|and) hold to confirm"
-    r"|our systems have detected unusual traffic|request unsuccessful\. incapsula|performing security verification"
+    r"|our systems have detected unusual traffic|request unsuccessful\. incapsula"
+    r"|performing security verification"
     r"|we just need to make sure you.re not a robot|the requested url was rejected\. please consult"
     r"|you don.t have permission to access \"http)",
     re.IGNORECASE | re.MULTILINE,
 )
 _CHECK_CODE = re.compile(
-    r"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com/captcha|id=.(?:px-captcha|anubis_challenge)"
+    r"_cf_chl_opt|cf-browser-verification|captcha-delivery\.com/captcha"
+    r"|id=.(?:px-captcha|anubis_challenge)"
 )
 # Sites load these on ordinary pages too, so they tell only on a page with nothing else.
 _GUARD_CODE = re.compile(
     r"_Incapsula_Resource|awswaf\.com|captcha-delivery\.com|KPSDK|sgcaptcha|sucuri_cloudproxy"
 )
 
-_MOUNTS = (
-    "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #react-root, #swagger-ui, app-root, main, [ng-view]"
-)
+_MOUNTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #swagger-ui, app-root, main, [ng-view]"
 _WAITING = re.compile(
     r"\W*(?:(?:\w+ ){0,2}(?:loading|please wait|lädt|laden|geladen|chargement|cargando|caricamento|carregando"
-    r"|загрузка|(?:正在)?加[载載]中?|載入中|読み込み中|로딩 ?중|redirecting|initiali[sz]ing)(?:,? \w+){0,3} ?(?:\.\.+|…)"
+    r"|загрузка|(?:正在)?加[载載]中?|載入中|読み込み中|로딩 ?중|redirecting|initiali[sz]ing)"
+    r"(?:,? \w+){0,3} ?(?:\.\.+|…)"
     r"|loading|please wait|(?:正在)?加[载載]中|読み込み中)\W*",
     re.IGNORECASE,
 )

@@ -6,7 +6,7 @@ import unicodedata
 from contextlib import closing
 from datetime import datetime
 
-import pypdfium2
+import pypdfium2  # type: ignore[import-untyped]
 from msgspec.structs import replace
 
 from lagotto.errors import Unreadable

@@ -7,7 +7,7 @@ from itertools import islice
 from statistics import median, median_low
 from typing import NamedTuple
 
-import pypdfium2
+import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
 SOFT_HYPHEN = "\xad"
