@@ -55,8 +55,9 @@ def test_a_bot_check_is_a_failure(html, content):
         (f'<nav><a href="/a">Alpha</a></nav>{SCRIPT}', "Alpha"),
         (f'<a href="/a"><img src="/a.png" alt="Enter"></a>{SCRIPT}', "Enter"),
         (f'<div id="root"></div><noscript>{paragraphs(PROSE)}</noscript>{SCRIPT}', PROSE[1]),
+        (f"{paragraphs(PROSE)}<form><label>Please verify you are human</label></form>", PROSE[0]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_real_page_is_not_taken_for_a_wall(html, kept):
     assert kept in markdown_of(html)

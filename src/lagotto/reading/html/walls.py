@@ -10,6 +10,7 @@ from lagotto.reading.html.metadata import Metadata
 from lagotto.reading.html.outline import HEADINGS
 
 _LONGEST_WALL = 1200  # characters; a page that says more has something to say
+_LONGEST_REQUEST = 600  # a contact form may ask for the same proof as a bot check
 _LONGEST_PLACEHOLDER = 100
 _LONGEST_FRAME = 4000  # a shell may come with the site's menus and footer
 
@@ -71,7 +72,7 @@ def refuse_challenge(lines: list[str], about: Metadata, source: str) -> None:
     if len(text) > _LONGEST_WALL:
         return
     code = _CHECK_CODE.search(source) or (not text and _GUARD_CODE.search(source))
-    if code or _CHECK_TITLE.match(about.title) or _CHECK_LINE.search(text):
+    if code or _CHECK_TITLE.match(about.title) or (len(text) < _LONGEST_REQUEST and _CHECK_LINE.search(text)):
         raise Challenged("the site blocked the request: it sent a bot check in place of the page")
 
 

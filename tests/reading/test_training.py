@@ -1,0 +1,43 @@
+import gzip
+import json
+import random
+
+import numpy as np
+import pytest
+
+from lagotto.reading.html.model import Model
+from lagotto.reading.html.page import read_html
+from lagotto.types import ReadOptions
+from tests.reading.samples import URL, site
+
+pytest.importorskip("scipy", reason="needs the train extra")
+
+from training import network
+from training.examples import examples_of
+from training.fit import fit
+from training.pages import load
+
+
+@pytest.fixture
+def pages(tmp_path):
+    with gzip.open(tmp_path / "pages.jsonl.gz", "wt", encoding="utf-8") as file:
+        for number in range(12):
+            # Labels that no model has a reason to expect: only the cookie banner is content.
+            record = {"source": "wcxb", "page_type": "article", "url": f"https://site{number}.org/"}
+            text = "We use cookies to improve your experience. Accept all"
+            print(json.dumps(record | {"html": site(), "text": text}), file=file)
+    return list(load(tmp_path))
+
+
+def test_training_is_repeatable_and_learns_what_the_labels_say(pages, tmp_path, monkeypatch):
+    monkeypatch.setattr(network, "_STEPS", 100)
+
+    def build(path):
+        chance = random.Random(0)
+        fit([example for page in pages for example in examples_of(page, chance)], 0).save(path)
+        return Model.load(path)
+
+    one, other = build(tmp_path / "one.npz"), build(tmp_path / "other.npz")
+    assert np.array_equal(one.second.weights1, other.second.weights1)
+    content = read_html(pages[0].html, URL, ReadOptions(format="text"), one).content
+    assert content == pages[0].text
