@@ -24,7 +24,7 @@ from statistics import fmean, quantiles
 
 import psutil
 
-from lagotto.ranking import Candidate, Ranker
+from lagotto.ranking import Candidate, Ranker, without_links
 from lagotto.reading.read import read
 from lagotto.settings import Settings
 from lagotto.types import Deadline, Document, ReadOptions
@@ -89,7 +89,10 @@ def technical_questions(library: dict[str, Document]) -> list[Question]:
         overlap = {name: sum(n[word] / (n[word] + 2) for word in asked) for name, n in words.items()}
         rivals = sorted(overlap.keys() - {label["page"]}, key=lambda name: (-overlap[name], name))[:7]
         names = sorted([label["page"], *rivals])
-        candidates = [Candidate(library[name].title, library[name].content, language="en") for name in names]
+        candidates = [
+            Candidate(library[name].title, without_links(library[name].content), language="en")
+            for name in names
+        ]
         question = Question(
             "technical", label["query"], candidates, {names.index(label["page"])}, label["answers"]
         )

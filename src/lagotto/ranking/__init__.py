@@ -3,6 +3,7 @@
 from lagotto.ranking.contest import Candidate, Ranked
 from lagotto.ranking.duplicates import near_duplicates
 from lagotto.ranking.language import detect_language
+from lagotto.ranking.links import without_links
 from lagotto.ranking.ranker import Effort, Ranker, Ranking
 from lagotto.ranking.topics import names_a_topic
 
@@ -15,4 +16,5 @@ __all__ = [
     "detect_language",
     "names_a_topic",
     "near_duplicates",
+    "without_links",
 ]

@@ -1,0 +1,25 @@
+import pytest
+
+from lagotto.ranking import without_links
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("See [the guide](https://e.test/a_(b)) now.", "See the guide now."),
+        ('[`f()`](https://e.test/#f "Title") and `a[0]`', "`f()` and `a[0]`"),
+        ("[![A cat](https://e.test/c.png)](https://e.test/)", "A cat"),
+        ("Cited.[[1]](https://e.test/#note)", "Cited.[1]"),
+        ("| [a](https://e.test/a) | b |", "| a | b |"),
+        ("```\n[a](https://e.test/)\n```\n\n[b](https://e.test/)", "```\n[a](https://e.test/)\n```\n\nb"),
+    ],
+)
+def test_links_become_their_words(markdown, expected):
+    assert without_links(markdown) == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["handlers[0](event)", "`[a](https://e.test/)`", "````\n```\n[a](http://e.test)"]
+)
+def test_code_stays(text):
+    assert without_links(text) == text
