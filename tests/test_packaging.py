@@ -95,7 +95,7 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
     assert {name for name in names if ".dist-info/" not in name} == files
     assert f"lagotto-{__version__}.dist-info/licenses/LICENSE" in names
     for needed in (
-        r"reading/html/.+(?<!\.py)$",  # the block classifier
+        r"reading/html/model\.npz$",
         r"playground/.*\.html$",
         r"migrations/fresh_sqlite\.sql$",
         r"migrations/versions/.+\.py$",
@@ -117,9 +117,9 @@ def test_an_installed_server_crawls_a_real_site(installation, docs, request):
         assert "Traceback" not in server.log
 
 
-def test_the_installed_command_migrates_its_database(from_wheel, tmp_path):
+def test_the_installed_command_makes_its_database(from_wheel, tmp_path):
     env = environment(data_dir=tmp_path)
-    run(from_wheel, "keys", "create", "reader", env=env)
+    run(from_wheel, "keys", "add", "reader", env=env)
     assert "reader" in run(from_wheel, "keys", "list", env=env)
 
 

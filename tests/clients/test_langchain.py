@@ -42,7 +42,7 @@ def test_extract(call, world):
 
 
 def test_crawl(call, world):
-    response = call(TavilyCrawl, {"url": world.site.url(), "select_paths": ["/docs/.*"]})
+    response = call(TavilyCrawl, {"url": world.site.url(), "categories": ["Documentation"]})
     assert {page["url"] for page in response["results"]} >= set(world.pages[1:])
     assert all(page["raw_content"] for page in response["results"])
 

@@ -89,7 +89,7 @@ def test_search_takes_every_argument_that_the_client_names(client, world):
         "timeout": 60,
         "country": "united kingdom",
         "language": "en",
-        "filter_by_language": False,
+        "filter_by_language": True,
         "auto_parameters": True,
         "include_favicon": True,
         "include_usage": True,
