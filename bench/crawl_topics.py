@@ -68,8 +68,6 @@ TUNED = {
     "the tutorial": r"^tutorial/",
     "terminal programming with curses": r"curses|library/(termios|tty|pty)",
     "frequently asked questions": r"^faq/",
-}
-HELD_OUT = {
     "Find pages about Unix-specific services": (
         r"library/(unix|posix|pwd|grp|termios|tty|pty|fcntl|resource|syslog|spwd|nis|crypt\.|pipes)|using/unix"
     ),
@@ -91,6 +89,28 @@ HELD_OUT = {
     "string formatting and text processing": (
         r"library/(text|string|re\.|difflib|unicodedata|readline|stdtypes|pprint)"
         r"|inputoutput|howto/(regex|unicode)"
+    ),
+}
+HELD_OUT = {
+    "Find everything about SQL databases": r"sqlite3|dbm",
+    "sorting, heaps and binary search": r"sorting|heapq|bisect|graphlib",
+    "parsing HTML": r"library/(html|markup)",
+    "embedding the interpreter in another application": r"extending|c-api/(init|veryhigh|intro)|custominterp",
+    "classes and object-oriented programming": (
+        r"tutorial/classes|datamodel|descriptor|library/(abc|dataclasses|types|collections\.abc|numbers|pyclbr)"
+    ),
+    "I need the how-to guides": r"^howto/",
+    "FTP, SMTP, IMAP and other internet protocols": (
+        r"library/(internet|ftplib|smtp|imaplib|poplib|nntplib|telnetlib|http|urllib|xmlrpc)"
+        r"|socketserver|wsgi|ipaddress"
+    ),
+    "container data structures": (
+        r"datastructures|library/(datatypes|collections|heapq|array|queue|stdtypes|bisect)"
+        r"|c-api/(list|dict|set|tuple|concrete|sequence|mapping)"
+    ),
+    "random numbers": r"random|secrets|uuid",
+    "base64 and other binary encodings": (
+        r"library/(base64|binascii|quopri|uu\.|binary|codecs|struct|xdrlib|netdata|email.enc)"
     ),
 }
 

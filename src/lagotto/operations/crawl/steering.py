@@ -1,10 +1,10 @@
 """`instructions` with no LLM: the ranker says which links are promising and which pages are wanted."""
 
 import asyncio
-import math
 from collections.abc import Sequence
 
 from lagotto.operations.crawl.topic import Topic, path_words, section
+from lagotto.operations.crawl.verdict import Signs
 from lagotto.ranking import Candidate, Ranker
 from lagotto.types import Deadline, Document, Link
 
@@ -12,11 +12,6 @@ _SAMPLE = 400  # characters of a page, in each of two places
 _CONTEXT = 150
 _REMEMBERED_LINKS = 50_000
 _NO_SIGN = 0.001  # the score of an empty text; 0 would mean that the instructions rule it out
-# In log-odds. These and the thresholds of `relevance` are fitted to bench/crawl_topics.py.
-_SURE = 1.5
-_FAR_BEHIND = 6
-
-OFF_TOPIC = -math.inf
 
 
 class Steering:
@@ -25,7 +20,6 @@ class Steering:
         self._ranker = ranker
         self._deadline = deadline
         self._link_scores: dict[tuple[str, str], float] = {}
-        self._best = OFF_TOPIC
         self._choosing = asyncio.Lock()
         self.warnings: list[str] = []
 
@@ -42,31 +36,14 @@ class Steering:
             known[link.url, link.text] = 1 if self._topic.covers(folder) else own and max(own, place / 2)
         return [known[link.url, link.text] for link in links]
 
-    async def relevance(self, document: Document) -> float:
-        """The log-odds that the page is about the topic, which a mention somewhere in it does not show."""
-        if self._topic.covers(section(document.url)):
-            return _SURE
-        text = document.content
+    async def signs(self, document: Document) -> Signs:
+        text, folder = document.content, section(document.url)
+        if self._topic.covers(folder):
+            return Signs.of([0, 1, 0, 0])
         halfway = len(text) // 2 if len(text) > 2 * _SAMPLE else 0
-        name, folder, opening, middle = await self._score(
-            [
-                f"{document.title} {path_words(document.url)}",
-                section(document.url),
-                text[:_SAMPLE],
-                text[halfway : halfway + _SAMPLE],
-            ]
-        )
-        body = min(opening, middle)
-        # Two signs must agree, or one must be beyond doubt.
-        agree, beyond_doubt = math.sqrt(name * opening) >= 0.35 or body >= 0.7, max(name, folder) >= 0.99
-        if name == 0 or not (agree or beyond_doubt):
-            return OFF_TOPIC
-        return max((_odds(name) + _odds(opening)) / 2, _odds(body), _SURE if beyond_doubt else OFF_TOPIC)
-
-    def keeps(self, relevance: float) -> bool:
-        """Ask in the order of acceptance. Beside pages plainly on topic, a doubtful one is off it."""
-        self._best = max(self._best, relevance)
-        return relevance > OFF_TOPIC and relevance >= min(self._best - _FAR_BEHIND, _SURE)
+        name = f"{document.title} {path_words(document.url)}"
+        scores = await self._score([name, folder, text[:_SAMPLE], text[halfway : halfway + _SAMPLE]])
+        return Signs.of(scores if scores[0] else [0, 0, 0, 0])
 
     async def passages(self, document: Document, query: str, count: int) -> list[str]:
         candidate = Candidate(document.title, document.content, language=document.language)
@@ -92,7 +69,3 @@ def _describe(links: Sequence[Link]) -> tuple[list[str], list[str]]:
         around = link.context.replace(link.text, "", 1).strip()[:_CONTEXT]
         texts.append(f"{link.text} {path_words(link.url)} {around}".strip())
     return texts, [section(link.url) for link in links]
-
-
-def _odds(probability: float) -> float:
-    return math.log((probability + 1e-9) / (1 - probability + 1e-9))

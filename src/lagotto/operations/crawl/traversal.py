@@ -13,6 +13,7 @@ from lagotto.operations.crawl.frontier import Frontier, Lead, Place, Visit
 from lagotto.operations.crawl.harvest import Harvest
 from lagotto.operations.crawl.lookahead import MAX_AHEAD, Lookahead
 from lagotto.operations.crawl.scope import Scope, Target
+from lagotto.operations.crawl.verdict import Verdicts
 from lagotto.operations.crawl.visitor import Seen, Visitor
 from lagotto.schema.crawl import CrawlRequest, MapRequest
 from lagotto.types import Link
@@ -28,6 +29,7 @@ class Traversal:
         self._visitor = visitor
         self._harvest = harvest
         self._duplicates = Duplicates(start.document.url)
+        self._verdicts = Verdicts()
         self._frontier = Frontier(capacity=harvest.max_visits)
         self._ahead = Lookahead(visitor.visit, self._upcoming, visitor.at_once)
         self._listed: asyncio.Task[list[Link]] | None = None
@@ -117,7 +119,7 @@ class Traversal:
             return False
         if target.hub:
             self._harvest.miss()
-        elif self._visitor.steering and not self._visitor.steering.keeps(seen.relevance):
+        elif seen.signs and not self._verdicts.keeps(document, seen.signs):
             self._harvest.miss(off_topic=True)
         elif self._duplicates.is_variant(document):
             self._harvest.miss()

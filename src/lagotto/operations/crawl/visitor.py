@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from lagotto.errors import NeedsBrowser, PageError
 from lagotto.operations.crawl.frontier import Visit
-from lagotto.operations.crawl.steering import OFF_TOPIC, Steering
+from lagotto.operations.crawl.steering import Steering
 from lagotto.operations.crawl.topic import Topic
+from lagotto.operations.crawl.verdict import Signs
 from lagotto.operations.pages import Freshness, Page, PageOptions, Pages
 from lagotto.operations.replies import join_passages
 from lagotto.ranking import Ranker
@@ -19,7 +20,7 @@ from lagotto.web.robots import Robots
 class Seen(NamedTuple):
     document: Document
     warnings: tuple[str, ...] = ()
-    relevance: float = 0
+    signs: Signs | None = None  # when there is a topic
 
 
 class Visitor:
@@ -93,8 +94,8 @@ class Visitor:
         document, request = page.document, self._request
         if not self.steering:
             return Seen(document, page.warnings)
-        relevance = await self.steering.relevance(document)
-        if relevance > OFF_TOPIC and isinstance(request, CrawlRequest) and request.instructions:
+        signs = await self.steering.signs(document)
+        if signs.plausible and isinstance(request, CrawlRequest) and request.instructions:
             passages = await self.steering.passages(document, request.instructions, request.chunks_per_source)
             document = replace(document, content=join_passages(passages))
-        return Seen(document, page.warnings, relevance)
+        return Seen(document, page.warnings, signs)
