@@ -72,6 +72,10 @@ def confine(body, origin):
     if isinstance(body, dict):
         for name in body.keys() & {"url", "urls"}:
             body[name] = local(body[name])
+        timeout = body.get("timeout")
+        # The site is endless, so a crawl whose patterns match nothing would use all of its time.
+        if "url" in body and (timeout is None or (isinstance(timeout, int | float) and timeout > 2)):
+            body["timeout"] = 2
 
 
 def fuzz(operation, mode, options, origin, jobs):
@@ -91,6 +95,8 @@ def fuzz(operation, mode, options, origin, jobs):
         if isinstance(case.body, bytes):  # not JSON, so its URLs could not be rewritten
             case.body = b"!" + case.body
         confine(case.body, origin)
+        if operation.path == "/feedback" and isinstance(case.body, dict):
+            case.body.setdefault("session_id", "made-up")  # without a subject, nearly all would be refused
         if jobs and "request_id" in (case.path_parameters or {}) and statuses.total() % 2:
             case.path_parameters["request_id"] = jobs[statuses.total() % len(jobs)]
         response = case.call(headers={"Authorization": "Bearer key"}, timeout=120)
