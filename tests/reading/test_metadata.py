@@ -39,6 +39,9 @@ def test_the_title_names_the_page_and_not_the_site(html, title):
         ("", '<time datetime="2024-03-05">yesterday</time>', "2024-03-05T00:00:00+00:00"),
         ('<meta property="article:published_time" content="0001-01-01T00:00:00Z">', "", None),
         ('<meta property="article:published_time" content="2999-01-01">', "", None),
+        ("", "10/31/2024", "2024-10-31T00:00:00+00:00"),
+        ("", "02/12/2024", None),
+        ("", "The first dog was born on March 5, 1998.", None),
         ("", "", None),
     ],
 )
