@@ -38,10 +38,14 @@ class DiskShelf:
         self._lane = Lane("lagotto-cache")
         self._reader: sqlite3.Connection | None = None
         self._writer: sqlite3.Connection | None = None
+        self._last_writer: sqlite3.Connection | None = None  # as of the last read
         self._inode: int | None = None  # of the file that the writer has open
         self._damaged = False
 
     async def read(self, key: bytes) -> bytes | None:
+        if self._last_writer is not self._writer:  # the file may be a new one
+            self._last_writer = self._writer
+            self._close_reader()
         try:
             if self._reader is None:
                 self._reader = sqlite3.connect(
@@ -57,7 +61,6 @@ class DiskShelf:
         return next((value for value, checksum in rows if _is_intact(value, checksum)), None)
 
     async def write(self, entries: dict[bytes, Entry]) -> None:
-        writer = self._writer
         try:
             await self._lane.run(lambda: self._write_or_rebuild(entries))
         except (sqlite3.Error, OSError) as error:
@@ -65,8 +68,6 @@ class DiskShelf:
             self._health.failed(f"the cache cannot be written ({cause}): free some space, or move DATA_DIR")
         else:
             self._health.worked()
-        if self._writer is not writer:  # the file may be a new one
-            self._close_reader()
 
     async def check(self) -> Check:
         await self.write({b"check": Entry(b"", time.time() + 1)})
@@ -77,9 +78,9 @@ class DiskShelf:
         await self._lane.aclose(self._close_writer)
 
     def _write_or_rebuild(self, entries: dict[bytes, Entry]) -> None:
-        if self._inode != self._inode_on_disk():  # deleted, or rebuilt by another process
+        if self._writer and self._inode != self._inode_on_disk():  # deleted, or rebuilt by another process
             self._close_writer()
-            self._damaged &= self._inode is None
+            self._damaged = False
         if self._damaged:
             self._discard_file()
         try:
