@@ -7,11 +7,10 @@ from turbohtml.extract import Entry, feed
 
 from lagotto import urls
 from lagotto.reading.dates import parse_date
+from lagotto.reading.html.links import CONTEXT_LENGTH
 from lagotto.reading.html.writer import convert
 from lagotto.reading.text import once
 from lagotto.types import Document, Link, ReadOptions
-
-_CONTEXT_LENGTH = 300
 
 
 def read_feed(text: str, url: str, options: ReadOptions) -> Document | None:
@@ -46,5 +45,5 @@ def _link(entry: Entry, url: str, options: ReadOptions) -> Link | None:
         return None
     summary = " ".join(parse(entry.summary or "").text.split()) if options.link_context else ""
     return Link(
-        urls.without_fragment(target), " ".join((entry.title or "").split()), summary[:_CONTEXT_LENGTH]
+        urls.without_fragment(target), " ".join((entry.title or "").split()), summary[:CONTEXT_LENGTH]
     )

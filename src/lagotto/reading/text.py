@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from lagotto import urls
+from lagotto.reading.html.links import CONTEXT_LENGTH
 from lagotto.types import Document, Link, ReadOptions
 
 _LINK = re.compile(
@@ -11,7 +12,6 @@ _LINK = re.compile(
     r"|(?P<bare>https?://[^\s<>\"'`\\|，。、）]+)"
 )
 _HEADING = re.compile(r"\A\s*(?:---\r?\n.*?\n---\s*)?# +([^\r\n]+)", re.DOTALL)
-_CONTEXT_LENGTH = 300
 
 
 def read_text(text: str, media_type: str, url: str, options: ReadOptions) -> Document:
@@ -43,10 +43,8 @@ def _links(text: str, base: str, markdown: bool, context: bool) -> Iterator[Link
         if url := urls.resolve(base, reference):
             around = ""
             if context:
-                before = text[max(0, found.start() - _CONTEXT_LENGTH // 3) : found.start()].rpartition("\n")[
-                    2
-                ]
-                after = text[found.end() : found.end() + _CONTEXT_LENGTH // 2].partition("\n")[0]
+                before = text[max(0, found.start() - CONTEXT_LENGTH // 3) : found.start()].rpartition("\n")[2]
+                after = text[found.end() : found.end() + CONTEXT_LENGTH // 2].partition("\n")[0]
                 around = " ".join(f"{before} {found['text'] or ''} {after.removeprefix(')')}".split())
             yield Link(urls.without_fragment(url), found["text"] or "", around)
 

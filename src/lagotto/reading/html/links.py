@@ -25,7 +25,7 @@ _NAMES = frozenset(
 )
 _WRAPPERS = (*_LANDMARKS, "div", "ul", "section")
 _TEXT_LENGTH = 200
-_CONTEXT_LENGTH = 300
+CONTEXT_LENGTH = 300
 
 
 class Resolver:
@@ -96,5 +96,5 @@ def _context(anchor: Element, text: str, known: dict[Node, str]) -> str:
     if block not in known:
         known[block] = " ".join(block.text.split())
     around = known[block]
-    start = max(0, around.find(text, 0, 20_000) - _CONTEXT_LENGTH // 3)
-    return around[start : start + _CONTEXT_LENGTH]
+    start = max(0, around.find(text, 0, 20_000) - CONTEXT_LENGTH // 3)
+    return around[start : start + CONTEXT_LENGTH]
