@@ -188,8 +188,9 @@ async def test_only_a_few_pages_are_open_at_once(browser, site):
     assert 1 < site.most_active <= PAGES_AT_ONCE
 
 
-async def test_the_browser_comes_back_after_a_crash_and_leaves_when_idle(site):
+async def test_the_browser_comes_back_after_a_crash_and_leaves_when_idle(site, monkeypatch, tmp_path_factory):
     need_browser()
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("b")))  # a killed browser leaves its profile
     (browser, _), others = new_browser(idle_seconds=1), descendants()
     url = app(site, f"show('{TEXT}' + await (await fetch('/data')).text())")
     loop = asyncio.get_running_loop()

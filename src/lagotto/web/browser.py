@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from lagotto.concurrency import Turns, mark_seen
 from lagotto.errors import FetchFailed, PageError, Unreadable
@@ -18,9 +18,11 @@ from lagotto.web.gate import Gate
 if TYPE_CHECKING:
     from playwright import async_api as playwright
 
+T = TypeVar("T")
+
 PAGES_AT_ONCE = 4
 
-_CLOSE_SECONDS = 5
+_CLOSE_SECONDS = 10
 _READ_SECONDS = 0.5  # of the deadline, kept for taking the HTML of a page that is still changing
 
 
@@ -33,6 +35,7 @@ class _Running(NamedTuple):
     browser: "playwright.Browser"
     gate: Gate
     cleanup: AsyncExitStack
+    work: set[asyncio.Task[Any]]  # what still talks to this browser
 
 
 class _Crashed(Unreadable):
@@ -47,7 +50,7 @@ class Browser:
         self._turns = Turns(PAGES_AT_ONCE)
         self._launch: asyncio.Task[_Running] | None = None
         self._idle: asyncio.TimerHandle | None = None
-        self._chores: set[asyncio.Task[None]] = set()
+        self._stops: set[asyncio.Task[Any]] = set()
 
     async def render(self, url: str, deadline: Deadline) -> Response:
         """The page at `url` once its scripts have run."""
@@ -79,7 +82,7 @@ class Browser:
         if self._idle:
             self._idle.cancel()
         self._retire()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        await asyncio.gather(*self._stops, return_exceptions=True)
 
     async def _render_past_crashes(self, url: str, deadline: Deadline) -> Response:
         """The browser may have died while it was idle, or through another page's fault."""
@@ -90,6 +93,14 @@ class Browser:
 
     async def _render(self, url: str, deadline: Deadline) -> Response:
         running = await self._running()
+        showing = _spawn(self._show(running, url, deadline), running.work)
+        try:
+            await asyncio.wait([showing])
+            return showing.result()
+        finally:
+            showing.cancel()  # a caller that leaves does not wait for its page to close
+
+    async def _show(self, running: _Running, url: str, deadline: Deadline) -> Response:
         from lagotto.web.tab import Tab
 
         deadline = deadline.within(self._settings.fetch_timeout)
@@ -109,16 +120,15 @@ class Browser:
         except (PageError, TimeoutError):
             raise
         except Exception:  # Playwright has no class of error for the death of its own driver
-            await self._close_context(opening, running)  # which tells a dead browser from a dead page
             raise _Crashed("the browser crashed while the page's scripts ran") from None
         finally:
-            self._in_background(self._close_context(opening, running))
+            await asyncio.shield(_spawn(self._close_context(opening, running), running.work))
 
     async def _close_context(self, opening: "asyncio.Task[playwright.BrowserContext]", of: _Running) -> None:
         try:
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await (await opening).close()
-        except Exception:
+        except Exception:  # a browser that cannot close a page has hung or died
             if self._current() is of:  # and not one that has replaced it meanwhile
                 self._retire()
 
@@ -144,7 +154,7 @@ class Browser:
             await gate.open(password=False)  # Chromium cannot send one over SOCKS
             cleanup.push_async_callback(gate.aclose)
             browser = await chromium.launch(program, self._settings, cleanup)
-            return _Running(browser, gate, cleanup.pop_all())
+            return _Running(browser, gate, cleanup.pop_all(), set())
 
     def _close_when_idle(self) -> None:
         if self._idle:
@@ -159,13 +169,19 @@ class Browser:
     def _retire(self) -> None:
         launch, self._launch = self._launch, None
         if launch:
-            self._in_background(self._stop(launch))
+            _spawn(self._stop(launch), self._stops)
 
     async def _stop(self, launch: asyncio.Task[_Running]) -> None:
         with suppress(PageError):
-            await (await launch).cleanup.aclose()
+            running = await launch
+            while running.work:
+                await asyncio.wait(running.work)
+            await running.cleanup.aclose()
 
-    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+
+def _spawn(work: Coroutine[Any, Any, T], among: set[asyncio.Task[Any]]) -> asyncio.Task[T]:
+    task = asyncio.create_task(work)
+    among.add(task)
+    task.add_done_callback(among.discard)
+    task.add_done_callback(mark_seen)
+    return task

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import time
-from contextlib import suppress
 
 from playwright.async_api import Error, Page, Request
 from playwright.async_api import Response as Reply
@@ -17,6 +16,7 @@ _POLL_SECONDS = 0.05
 _QUIET_SECONDS = 0.3  # a page that shows text and waits for nothing is done after this long unchanged
 _DOUBT_SECONDS = 2.5  # one that looks unfinished, or keeps a request open, gets this long
 _RESTLESS_SECONDS = 4  # one that shows text and never stops changing gets this long
+_MOST_FAILURES = 10
 _LEAST_TEXT = 40
 _PLACEHOLDER = re.compile(r"\b(?:loading|please wait)\s*(?:\.\.\.|…|$)", re.IGNORECASE | re.MULTILINE)
 
@@ -41,12 +41,10 @@ class Tab:
         self._page = page
         self._awaited: set[Request] = set()
         self._status = 200
-        self._crashed = False
         page.on("request", self._on_request)
         page.on("requestfinished", lambda request: self._awaited.discard(request))
         page.on("requestfailed", lambda request: self._awaited.discard(request))
         page.on("response", self._on_response)
-        page.on("crash", self._on_crash)
 
     async def show(self, url: str, deadline: Deadline, max_bytes: int) -> Response:
         try:
@@ -76,13 +74,15 @@ class Tab:
 
     async def _settle(self, deadline: Deadline) -> None:
         """Wait for the text to stop changing. Waiting for an idle network fails on pages that poll."""
-        text = ""
+        text, failures = "", 0
         changed = busy = filled = time.monotonic()
-        while deadline.left and not self._crashed and not self._page.is_closed():
+        while deadline.left and failures < _MOST_FAILURES:
             await asyncio.sleep(_POLL_SECONDS)
-            before, text = text, ""
-            with suppress(Error):  # a script is moving on to another page
-                text = str(await self._page.evaluate(_TEXT))
+            before = text
+            try:
+                text, failures = str(await self._page.evaluate(_TEXT)), 0
+            except Error:  # a script is moving on to another page, or this one has crashed
+                text, failures = "", failures + 1
             now = time.monotonic()
             changed = now if text != before else changed
             busy = now if self._awaited else busy
@@ -101,6 +101,3 @@ class Tab:
     def _on_response(self, reply: Reply) -> None:
         if reply.request.is_navigation_request() and reply.frame == self._page.main_frame:
             self._status = reply.status
-
-    def _on_crash(self, _: Page) -> None:
-        self._crashed = True
