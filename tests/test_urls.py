@@ -72,7 +72,7 @@ def test_spellings_of_one_page_share_an_identity():
     ],
 )
 def test_a_domain_covers_itself_and_what_is_under_it(domain, url, covered):
-    assert urls.Domain.parse(domain).covers(url) is covered
+    assert urls.covered(url, [urls.Domain.parse(domain)]) is covered
 
 
 @settings(derandomize=True, max_examples=600, deadline=None)

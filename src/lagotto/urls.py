@@ -1,7 +1,8 @@
 """URLs as browsers read them: repair, resolution, identity and domain matching."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, Self
 
 from ada_url import URL, join_url
@@ -133,14 +134,23 @@ class Domain(NamedTuple):
         if bare.startswith("/"):
             raise BadUrl("a domain needs a host name")
         parts = split(repair("https://" + bare))
-        if not parts.host or "*" in parts.host:
+        if not re.fullmatch(r"[\w.:-]+", parts.host):  # a URL's host may also hold quotes, `;` and `*`
             raise BadUrl("a domain needs a host name, with `*` only at its start")
         return cls(parts.host.removeprefix("www."), parts.path.rstrip("*").rstrip("/"))
 
-    def covers(self, url: str) -> bool:
-        parts = split(url)
-        return f".{parts.host}".endswith(f".{self.host}") and f"{parts.path}/".startswith(f"{self.path}/")
+
+def domains_in(entries: Iterable[str]) -> list[Domain]:
+    """The distinct domains among `entries`. What is no domain is passed over."""
+    found = []
+    for entry in entries:
+        with suppress(BadUrl):
+            found.append(Domain.parse(entry))
+    return list(dict.fromkeys(found))
 
 
-def covered(url: str, domains: Iterable[Domain]) -> bool:
-    return any(domain.covers(url) for domain in domains)
+def covered(url: str, domains: Sequence[Domain]) -> bool:
+    if not domains:
+        return False
+    parts = split(url)
+    host, path = f".{parts.host}", f"{parts.path}/"
+    return any(host.endswith(f".{domain.host}") and path.startswith(f"{domain.path}/") for domain in domains)

@@ -82,6 +82,11 @@ def named(response):
         ({"include_domains": [" https://www.localhost", "127.0.0.1/old"]}, {"french", "old"}),
         ({"exclude_domains": ["*.localhost", "http://127.0.0.1/old/"]}, {"fresh", "undated"}),
         ({"include_domains": "localhost", "include_domains_mode": "prefer"}, ALL),
+        ({"query": "otters site:localhost"}, {"french"}),
+        ({"query": "otters (site:localhost OR Site:127.0.0.1/old)?"}, {"french", "old"}),
+        ({"query": "otters -site:localhost, please"}, ALL - {"french"}),
+        ({"query": "otters site:127.0.0.1", "include_domains": "localhost,127.0.0.1/old"}, {"old"}),
+        ({"query": "otters website:localhost site:*"}, ALL),
         ({"language": "french", "filter_by_language": True}, {"french"}),
         ({"query": '"Stones as tools" otters'}, ALL),
         ({"query": '"Stones as tools" otters', "exact_match": True}, {"old"}),
@@ -158,6 +163,30 @@ def test_fields_that_add_to_the_response(search, web):
     assert "hold hands" in response["answer"]
     chosen = response["auto_parameters"]
     assert (chosen["search_depth"], chosen["time_range"]) == ("advanced", "week")
+
+
+def test_an_answer_or_images_come_without_results_too(search, web):
+    response = search("do otters hold hands", max_results=0, include_answer=True, fetch_timeout=20)
+    assert ("hold hands" in response["answer"], response["results"]) == (True, [])
+    response = search(max_results=0, include_images=True)
+    assert (response["images"][0], response["results"]) == (web.url("/asleep.jpg"), [])
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text", "kept"),
+    [
+        ("富士山の標高は", "富士山の標高は3776メートル", True),
+        ("３７７６", "富士山の標高は3776メートル", True),
+        ("377", "富士山の標高は3776メートル", False),
+        ("кот", "Дом, который построил Джек", False),
+        ("caf", "Un café", False),
+        ("sea otters", "See [the sea](https://example.com/a_(b)) otters", True),
+    ],
+)
+def test_an_exact_phrase_is_whole_words_in_any_script(server, searxng, site, phrase, text, kept):
+    searxng.hits = [hit(site.add("/", text, content_type="text/markdown; charset=utf-8"))]
+    response = server.ask("/search", query=f'"{phrase}" {site.port}', exact_match=True, fetch_timeout=20)
+    assert bool(response["results"]) is kept
 
 
 def test_a_pages_own_date_is_given_as_tavily_writes_dates(search):

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.reading.samples import column, pdf
 from tests.support.searxng import Searxng, hit
 from tests.support.site import Reply, article, drip, prose, redirect
 
@@ -61,6 +62,50 @@ def test_paging_goes_on_past_pages_that_turn_out_not_to_match(search, searxng, s
     match = hit(site.add("/match", article("Match", "They use stones as tools.")))
     searxng.hits = paged(pages(site, range(4)), [match])
     assert paths(search('"stones as tools"', max_results=1, exact_match=True)) == ["match"]
+
+
+def test_a_hit_dropped_for_want_of_its_page_is_not_passed_over_in_silence(search, searxng, site):
+    searxng.hits = paged(*([hit(site.add(f"/{n}/{m}", drip())) for m in range(8)] for n in range(3)))
+    response = search('"stones as tools"', max_results=1, exact_match=True, fetch_timeout=1)
+    assert response["results"] == []
+    assert "fetch_timeout" in response["warnings"][0]
+    assert not any(request.path.startswith(("/1/", "/2/")) for request in site.requests)  # one wait in all
+
+
+def test_a_pdf_among_the_hits_gives_its_text(search, searxng, site):
+    body = pdf([column(["Otters hold hands."])])
+    searxng.hits = [hit(site.add("/paper", body, content_type="application/octet-stream"))]
+    (result,) = search(include_raw_content=True, fetch_timeout=20)["results"]
+    assert result["raw_content"] == result["content"] == "Otters hold hands."
+
+
+@pytest.mark.parametrize(
+    ("query", "filler", "answer"),
+    [
+        ("富士山の標高", "村の市場は古い橋の近くにあります。", "富士山の標高は3776メートルです。"),
+        ("富士山 標高", "村の市場は古い橋の近くにあります。", "富士山の標高は3776メートルです。"),
+        ("珠峰有多高", "村里的市场在一座老桥的旁边。", "珠峰的高度是8849米。"),
+        ("ความสูงดอยอินทนนท์", "ตลาดของหมู่บ้านอยู่ใกล้สะพานเก่า ", "ดอยอินทนนท์มีความสูง 2565 เมตร"),
+        ("３７７６", "村の市場は古い橋の近くにあります。", "富士山の標高は3776メートルです。"),
+    ],
+    ids=["japanese", "japanese words", "chinese", "thai", "full-width"],
+)
+def test_the_answering_passage_is_chosen_in_scripts_without_spaces(
+    search, searxng, site, query, filler, answer
+):
+    paragraphs = [f"{filler * 20}{n}" for n in range(12)]
+    searxng.hits = [hit(site.add("/", article("Notes", *paragraphs[:8], answer, *paragraphs[8:])))]
+    (result,) = search(query, chunks_per_source=1, fetch_timeout=20)["results"]
+    assert answer in result["content"]
+    assert len(result["content"]) < 1000
+
+
+def test_passages_leave_link_targets_out_unless_the_whole_page_comes_too(search, searxng, site):
+    searxng.hits = [hit(site.add("/", article("Otters", 'Otters eat <a href="/urchin">urchins</a> daily.')))]
+    assert "Otters eat urchins daily." in search(fetch_timeout=20)["results"][0]["content"]
+    (result,) = search(include_raw_content=True, fetch_timeout=20)["results"]
+    assert site.url("/urchin") in result["content"]
+    assert result["content"] in result["raw_content"]
 
 
 def test_a_long_domain_list_makes_few_short_queries(search, searxng, site):

@@ -16,11 +16,13 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from lagotto import urls
-from lagotto.errors import BadRequest, BadUrl
+from lagotto.errors import BadRequest
 
 T = TypeVar("T")
 
 MAX_QUERY_LENGTH = 10_000
+MAX_DOMAINS = 300
+_MAX_ITEMS = 10_000  # far past any field's own limit, and refused before any item is looked at
 
 
 class Request(BaseModel):
@@ -49,7 +51,8 @@ class Request(BaseModel):
     def _drop_blanks(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        return {name: value for name, value in fields.items() if not _is_blank(value)}
+        known = fields.keys() & cls.model_fields.keys()
+        return {name: fields[name] for name in known if not _is_blank(fields[name])}
 
 
 def _is_blank(value: Any) -> bool:
@@ -64,9 +67,11 @@ def _describe(location: tuple[int | str, ...], message: str) -> str:
 
 
 def _listed(value: Any) -> Any:
-    if isinstance(value, list | tuple | set):
-        return [item for item in value if not _is_blank(item)]
-    return [value]
+    if not isinstance(value, list | tuple | set):
+        return [value]
+    if len(value) > _MAX_ITEMS:
+        raise ValueError("has far too many items")
+    return [item for item in value if not _is_blank(item)]
 
 
 def spelled(**aliases: str) -> BeforeValidator:
@@ -96,15 +101,13 @@ def read_with(reader: Callable[[str], str | None], expected: str) -> AfterValida
 
 
 def _domains(entries: list[str]) -> list[str]:
-    kept = []
-    for entry in (part for text in entries for part in text.split(",")):
-        try:
-            kept.append("".join(urls.Domain.parse(entry)))
-        except BadUrl:
-            continue
+    parts = ",".join(entries).split(",")
+    if len(parts) > MAX_DOMAINS:
+        raise ValueError(f"must have at most {MAX_DOMAINS} items")
+    kept = ["".join(domain) for domain in urls.domains_in(parts)]
     if entries and not kept:
         raise ValueError("must hold domains such as example.com, *.gov or example.com/blog")
-    return list(dict.fromkeys(kept))
+    return kept
 
 
 Listed = Annotated[list[T], BeforeValidator(_listed)]

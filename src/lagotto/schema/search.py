@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from lagotto.locales import country_code, language_code
 from lagotto.schema.base import (
+    MAX_DOMAINS,
     AsDomains,
     Chunks,
     DomainEntry,
@@ -80,10 +81,10 @@ class SearchRequest(FreshRequest):
     include_images: bool = Field(False, description="Add images of the query, and each page's own.")
     include_image_descriptions: bool = Field(False, description="Give each image with its description.")
     include_favicon: bool = Field(False, description="Add each page's icon.")
-    include_domains: Annotated[Listed[DomainEntry], Field(max_length=300), AsDomains] = Field(
+    include_domains: Annotated[Listed[DomainEntry], Field(max_length=MAX_DOMAINS), AsDomains] = Field(
         [], description="Only these domains and their subdomains."
     )
-    exclude_domains: Annotated[Listed[DomainEntry], Field(max_length=300), AsDomains] = Field(
+    exclude_domains: Annotated[Listed[DomainEntry], Field(max_length=MAX_DOMAINS), AsDomains] = Field(
         [], description="Never these domains or their subdomains."
     )
     include_domains_mode: Annotated[

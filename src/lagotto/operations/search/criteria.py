@@ -12,8 +12,11 @@ from lagotto.web.address import AddressPolicy
 
 _DAYS: dict[TimeRange, int] = {"day": 1, "week": 7, "month": 31, "year": 366}
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
-_SITE = re.compile(r"(?<!\S)-?site:\S+", re.IGNORECASE)
-_LINK_TARGET = re.compile(r"\]\([^\s()]*(?:\([^\s()]*\)[^\s()]*)*\)")
+# Also as a part of `(site:a.com OR site:b.com)`, and before a sentence's punctuation.
+_SITE = re.compile(r"(?<!\S)(?:OR\s|\()?(-?)site:([^\s()?!;]+)[)?!;]*", re.IGNORECASE)
+# A letter or digit of a script that parts its words with spaces: not Thai, Chinese, Japanese or the like.
+_SPACED = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\U0003ffff]"
+_NOT_WITHIN_A_WORD = f"(?!(?<={_SPACED}){_SPACED})"
 _PREFERRED_ODDS = 4.0
 _FINANCE_SITES = [
     urls.Domain(host)
@@ -28,13 +31,14 @@ class Criteria:
     def __init__(self, request: SearchRequest, policy: AddressPolicy) -> None:
         self._request = request
         self._policy = policy
-        listed = [urls.Domain.parse(entry) for entry in request.include_domains]
+        listed = urls.domains_in(request.include_domains)
         self.included = listed if request.include_domains_mode == "restrict" else []
         self.preferred = [] if self.included else listed
-        self._excluded = [urls.Domain.parse(entry) for entry in request.exclude_domains]
+        self._excluded = urls.domains_in(request.exclude_domains) + _sites(request.query, sign="-")
+        self._sites = _sites(request.query, sign="")
         self._since, self._until = _window(request)
         phrases = _QUOTED.findall(request.query) if request.exact_match else []
-        self._phrases = [_phrase_pattern(phrase) for phrase in phrases]
+        self._phrases = [_phrase_pattern(phrase) for phrase in set(phrases)]
         self.question = " ".join(_SITE.sub(" ", request.query).split()) or request.query  # without operators
 
     @property
@@ -48,7 +52,7 @@ class Criteria:
     def allows(self, url: str) -> bool:
         if self._policy.blocks(url) or urls.covered(url, self._excluded):
             return False
-        return not self.included or urls.covered(url, self.included)
+        return all(urls.covered(url, domains) for domains in (self.included, self._sites) if domains)
 
     def admits(self, hit: Hit) -> bool:
         """Whether a hit is worth fetching."""
@@ -66,7 +70,7 @@ class Criteria:
             return False
         if not self._phrases:
             return True
-        text = _fold(_LINK_TARGET.sub("]", f"{lead.title}\n{lead.hit.snippet}\n{lead.text}"))
+        text = _fold(f"{lead.title}\n{lead.hit.snippet}\n{lead.words}")
         return all(phrase.search(text) for phrase in self._phrases)
 
     def weigh(self, lead: Lead, score: float) -> float:
@@ -88,6 +92,12 @@ class Criteria:
         return wanted.partition("-")[0] == found.partition("-")[0] if wanted and found else None
 
 
+def _sites(query: str, *, sign: str) -> list[urls.Domain]:
+    """The domains of the query's `site:` or `-site:` terms."""
+    terms = [names for its_sign, names in _SITE.findall(query) if its_sign == sign]
+    return urls.domains_in(name.strip("\"'") for names in terms for name in names.split(","))
+
+
 def _window(request: SearchRequest) -> tuple[datetime | None, datetime | None]:
     """Explicit dates win, since older clients send `days` unasked. Both ends count, as whole days in UTC."""
     start, end = request.start_date, request.end_date
@@ -107,6 +117,4 @@ def _fold(text: str) -> str:
 def _phrase_pattern(phrase: str) -> re.Pattern[str]:
     """The phrase's words in order, whatever punctuation is between them, and not inside longer words."""
     words = re.findall(r"[^\W_]+", _fold(phrase))
-    return re.compile(
-        r"(?<![a-z0-9])" + r"[\W_]{0,8}+".join(map(re.escape, words)) + r"(?![a-z0-9])" if words else ""
-    )
+    return re.compile(_NOT_WITHIN_A_WORD + r"[\W_]{0,8}+".join(words) + _NOT_WITHIN_A_WORD)

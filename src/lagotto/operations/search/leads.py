@@ -10,7 +10,7 @@ from msgspec import Struct
 from lagotto.concurrency import abandon
 from lagotto.errors import PageError
 from lagotto.operations.pages import Page, PageOptions, Pages
-from lagotto.ranking import detect_language
+from lagotto.ranking import detect_language, without_links
 from lagotto.types import Deadline, Hit
 
 _TOP_HITS = 3
@@ -39,6 +39,11 @@ class Lead:
     def text(self) -> str:
         return self.page.document.content if self.page else ""
 
+    @cached_property
+    def words(self) -> str:
+        """The text without the targets of its links, which would fill most of a passage."""
+        return without_links(self.text)
+
     @property
     def published(self) -> datetime | None:
         # The engine's date comes first: it may know of an update that the page does not state.
@@ -47,7 +52,7 @@ class Lead:
     @cached_property
     def language(self) -> str | None:
         # Templates often declare English whatever the text is in.
-        sample = self.text[:4000] or f"{self.hit.title} {self.hit.snippet}"
+        sample = self.words[:4000] or f"{self.hit.title} {self.hit.snippet}"
         return detect_language(sample) or (self.page.document.language if self.page else None)
 
 

@@ -7,30 +7,30 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from lagotto import urls
 from lagotto.concurrency import SingleFlight, abandon, current_call
 from lagotto.errors import SearchFailed
 from lagotto.operations.answer import Answerer
 from lagotto.operations.caching import Entry, Freshness, Shelf
-from lagotto.operations.pages import PageOptions, Pages
+from lagotto.operations.pages import Pages
 from lagotto.operations.replies import deadline_for, envelope
 from lagotto.operations.search import results
 from lagotto.operations.search.auto import chosen_parameters, with_auto_parameters
 from lagotto.operations.search.criteria import Criteria
-from lagotto.operations.search.depths import DEPTHS, patience_for
+from lagotto.operations.search.depths import DEPTHS
+from lagotto.operations.search.gathering import gather
 from lagotto.operations.search.hits import DEGRADED_SECONDS, HitFinder, HitLists, base_query
-from lagotto.operations.search.leads import Lead, read_leads
-from lagotto.ranking import Candidate, Ranker, near_duplicates
+from lagotto.operations.search.leads import Lead
+from lagotto.ranking import Candidate, Ranker
 from lagotto.schema.search import SearchRequest, SearchResponse
 from lagotto.settings import Settings
 from lagotto.sources import Chain
-from lagotto.types import Cache, Deadline, Image, ReadOptions
+from lagotto.types import Cache, Deadline, Image
 from lagotto.web.access import Web
 
 SEARCH_TIMEOUT = 55  # Tavily's clients wait 60 s
 _RANKING_SECONDS = 3
 _IMAGE_SECONDS = 4
-_MAX_ROUNDS = 3
+_UNSHOWN_RESULTS = 5  # behind an answer or images that are asked for alone
 _PRIVATE_SECONDS = 300
 _NOT_IN_THE_KEY = {"include_usage", "max_age_hours", "cache_fallback"}
 
@@ -75,24 +75,27 @@ class Searcher:
 
     async def search(self, request: SearchRequest) -> SearchResponse:
         request = with_auto_parameters(request)
-        findings = await self._recall_or_find(request) if request.max_results else _Findings()
+        findings = await self._recall_or_find(request)
+        shown = findings.results[: request.max_results]
         prefix = current_call.get().id[:6]
         depth = request.search_depth
-        response: SearchResponse = {  # type: ignore[typeddict-item]  # `auto_parameters` may follow
+        response: SearchResponse = {
             "query": request.query,
             "follow_up_questions": None,
             "answer": findings.answer,
             "images": list(findings.images),
-            "results": [
-                result | {"id": f"{prefix}-{rank:02}"} for rank, result in enumerate(findings.results)
-            ],
-            **envelope(request, credits=DEPTHS[depth].credits, depth=depth, warnings=findings.warnings),
+            "results": [result | {"id": f"{prefix}-{rank:02}"} for rank, result in enumerate(shown)],
+            **envelope(request, credits=DEPTHS[depth].credits, depth=depth, warnings=findings.warnings),  # type: ignore[typeddict-item]
         }
         if request.auto_parameters:
             response["auto_parameters"] = chosen_parameters(request)
         return response
 
     async def _recall_or_find(self, request: SearchRequest) -> _Findings:
+        if not request.max_results:
+            if not (request.include_answer or request.include_images):
+                return _Findings()
+            request = request.model_copy(update={"max_results": _UNSHOWN_RESULTS})
         freshness = Freshness.of(request)
         shape = request.model_dump(exclude=_NOT_IN_THE_KEY)
         shared_key = self._shelf.key(shape)
@@ -115,10 +118,11 @@ class Searcher:
     async def _find(self, request: SearchRequest, deadline: Deadline) -> tuple[_Findings, float, bool]:
         """The findings, the seconds for which they hold, and whether they show a private page."""
         criteria = Criteria(request, self._policy)
-        finder = HitFinder(self._lists, request, criteria, deadline.ahead(_RANKING_SECONDS))
+        gathered_by = deadline.ahead(_RANKING_SECONDS)
+        finder = HitFinder(self._lists, request, criteria, gathered_by)
         image_search = asyncio.create_task(self._find_images(request, criteria, deadline))
         try:
-            leads = await self._gather(request, criteria, finder, deadline.ahead(_RANKING_SECONDS))
+            leads, doubts = await gather(self._pages, request, criteria, finder, gathered_by)
             findings, leads = await self._rank(request, criteria, leads, deadline)
             images, image_warnings = await image_search
         finally:
@@ -126,7 +130,7 @@ class Searcher:
         if request.include_images:
             images += (image for lead in leads for image in results.page_images(lead)[:2])
             findings.images = results.images_of(images, request, results.MAX_IMAGES)
-        findings.warnings = [*finder.warnings, *findings.warnings, *image_warnings]
+        findings.warnings = [*finder.warnings, *doubts, *findings.warnings, *image_warnings]
         degraded = bool(findings.warnings)
         if request.include_answer:
             depth = request.include_answer
@@ -139,32 +143,6 @@ class Searcher:
             seconds = 0
         return findings, seconds, any(lead.page and lead.page.private for lead in leads)
 
-    async def _gather(
-        self, request: SearchRequest, criteria: Criteria, finder: HitFinder, deadline: Deadline
-    ) -> list[Lead]:
-        """Leads that meet the criteria. When pages turn out not to, more hits take their places."""
-        depth = DEPTHS[request.search_depth]
-        patience = patience_for(request)
-        options = PageOptions(
-            ReadOptions(format=request.include_raw_content or "markdown"),
-            render=depth.render,
-            freshness=Freshness.of(request),
-        )
-        kept: list[Lead] = []
-        taken = 0
-        for _ in range(_MAX_ROUNDS):
-            needed = request.max_results - len(kept)
-            if needed <= 0 or not (hits := await finder.take(needed, depth.spare_for(needed))):
-                break
-            leads = [Lead(hit, position) for position, hit in enumerate(hits, taken)]
-            taken += len(hits)
-            if patience:
-                await read_leads(
-                    self._pages, leads, options, enough=needed, patience=patience, deadline=deadline
-                )
-            kept = await asyncio.to_thread(_sift, kept, leads, criteria)
-        return kept
-
     async def _rank(
         self, request: SearchRequest, criteria: Criteria, leads: list[Lead], deadline: Deadline
     ) -> tuple[_Findings, list[Lead]]:
@@ -173,7 +151,7 @@ class Searcher:
         candidates = [
             Candidate(
                 lead.title,
-                lead.text,
+                lead.text if request.include_raw_content else lead.words,  # passages are found in raw_content
                 lead.position,
                 lead.hit.snippet,
                 lead.page.document.language if lead.page else None,
@@ -213,13 +191,3 @@ class Searcher:
         return [
             Image(hit.image, hit.title) for hit in hits if hit.image and not self._policy.blocks(hit.image)
         ], []
-
-
-def _sift(kept: list[Lead], new: list[Lead], criteria: Criteria) -> list[Lead]:
-    """Add the new leads that meet the criteria and repeat no earlier one."""
-    by_page: dict[str, Lead] = {}
-    for lead in [*kept, *filter(criteria.keeps, new)]:
-        by_page.setdefault(urls.identity(lead.page.document.url if lead.page else lead.hit.url), lead)
-    leads = list(by_page.values())
-    copies = near_duplicates([lead.text for lead in leads])
-    return [lead for index, lead in enumerate(leads) if index not in copies]
