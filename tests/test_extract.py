@@ -94,6 +94,22 @@ def test_an_outdated_page_is_revalidated(server, site, name, asked):
     assert [request.headers.get(asked) for request in site.requests] == [None, None, None, mark]
 
 
+@pytest.mark.parametrize("rule", ["no-cache", "no-store", "max-age=0"])
+def test_a_redirect_is_kept_no_longer_than_it_says_however_lasting_its_target(server, site, rule):
+    lasting = {"Cache-Control": "max-age=31536000, immutable"}
+    releases = [site.add(f"/{name}", article(name), headers=lasting) for name in ("One", "Two")]
+    url = site.add_in_turn("/latest", *(redirect(to, **{"Cache-Control": rule}) for to in releases))
+    assert "One" in content(server, url)
+    assert "Two" in content(server, url)
+
+
+def test_pictures_from_a_blocked_domain_are_not_listed(serve, site):
+    pictures = '<img src="/a.png" alt="Ours"> <img src="https://cdn.blocked.test/b.png" alt="Theirs">'
+    url = site.add("/", article("Otters", prose(1) + pictures))
+    response = serve(blocked_domains="blocked.test").ask("/extract", urls=url, include_images=True)
+    assert response["results"][0]["images"] == [site.url("/a.png")]
+
+
 def test_failures_and_pages_behind_a_password_are_never_kept(server, site):
     url = site.add_in_turn("/", Reply(status=500), article("One"), article("Two"))
     secret = url.replace("//", "//u:p@")
@@ -101,6 +117,12 @@ def test_failures_and_pages_behind_a_password_are_never_kept(server, site):
     assert "One" in content(server, secret)
     assert "Two" in content(server, secret)
     assert "Two" in content(server, url)
+
+
+def test_a_bot_check_is_a_failure_and_is_never_kept(server, site):
+    url = site.add_in_turn("/", "<title>Just a moment...</title><script></script>", article("Real"))
+    assert "blocked" in server.ask("/extract", urls=url)["failed_results"][0]["error"]
+    assert "Real" in content(server, url)
 
 
 def test_max_age_hours_sets_how_old_a_copy_may_be(server, site):

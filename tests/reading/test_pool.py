@@ -55,6 +55,22 @@ def test_heavy_pages_leave_a_worker_for_small_ones(serve, site):
     assert len(heavy.result()["results"]) == 4
 
 
+def test_nothing_more_is_fetched_while_the_readers_are_far_behind(serve, site):
+    server = serve(workers=1)
+    assert reads(server, site, "before")
+    (worker,) = workers(server)
+    worker.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor() as threads:
+        urls = [site.add(f"/{n}", article(n)) for n in range(20)]
+        threads.submit(server.ask, "/extract", urls=urls, timeout=60)
+        wait_for(lambda: 'queue="read"} 19' in server.http.get("/metrics").text)
+        late = threads.submit(reads, server, site, "late")
+        wait_for(lambda: 'queue="read"} 20' in server.http.get("/metrics").text)
+        fetched_early = site.hits("/late")
+        worker.send_signal(signal.SIGCONT)
+    assert (fetched_early, late.result()) == ([], True)
+
+
 def test_workers_get_no_secrets_and_end_with_a_killed_server(serve, site):
     server = serve(anthropic_api_key="very-secret")
     assert reads(server, site, "page")

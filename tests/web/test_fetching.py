@@ -1,3 +1,4 @@
+import base64
 import gzip
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,12 @@ import zstandard
 from tests.support.loopback import CLOSED_ORIGIN
 from tests.support.server import COMMAND, wait_for
 from tests.support.site import Reply, Site, article, drip, prose, redirect
+
+# 200 MB of one letter.
+BROTLI_BOMB = base64.b64decode(
+    "z///fwAkwuKxQHLv//n//w+ABEAcFoDu/T////8BkACIwwLQvf/n//8/ABIAcVgAuvf//P//B0ACIA4LQPf+n////wBIAMRhAeje"
+    "//P//x8ACYA4LADd+3/+//8DIAEQhwWge//P//9/ACQA4rAAdO//+f//D4AEQBwWgO79P////wGQAIjDAtC9/8//4HUAEgBxWAC6ues="
+)
 
 
 def failure(server, url, **fields):
@@ -48,8 +55,40 @@ def test_each_failure_has_its_reason(server, site, reply, reason):
     assert any(words in error for words in reason.split("|")), error
 
 
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-Folded": "one\r\n two"},
+        {"X Spaced": "a", "X-Trailing ": "b"},
+        {"X-Control": "a\x01b\r\nno colon here"},
+        {f"X-{n}": "many" for n in range(150)},
+    ],
+    ids=["folded", "spaces", "junk", "many"],
+)
+def test_headers_that_browsers_forgive_are_forgiven(server, site, headers):
+    assert title(server, site.add("/", article("Sloppy"), headers=headers)) == "Sloppy"
+
+
+def test_a_site_that_closes_a_kept_connection_is_asked_once_more(server, site):
+    def hang_up(request):
+        raise ConnectionAbortedError
+
+    title(server, site.add("/first", article("First")))
+    url = site.add("/second", lambda request: article("Second") if site.requests[2:] else hang_up(request))
+    assert title(server, url) == "Second"
+    assert "closed the connection" in failure(server, site.add("/TLS-X509", hang_up))
+    assert len(site.hits("/TLS-X509")) == 2
+
+
+def test_a_location_may_be_relative_and_not_ascii(server, site):
+    site.add("/caf%C3%A9%20noir?q=%C3%BC", article("Moved"))
+    location = "../café noir?q=ü".encode().decode("latin-1")  # raw UTF-8 on the wire
+    assert title(server, site.add("/old/page", redirect(location))) == "Moved"
+
+
 def test_a_refused_connection_says_so(server):
-    assert "connection refused" in failure(server, CLOSED_ORIGIN)
+    failed = server.ask("/extract", urls=[f"{CLOSED_ORIGIN}/{n}" for n in range(20)])["failed_results"]
+    assert ["connection refused" in each["error"] for each in failed] == [True] * 20
 
 
 def test_a_port_past_65535_is_not_wrapped(server, site):
@@ -155,13 +194,14 @@ def test_compression_bombs_stop_at_the_cap(serve, site):
     letters = b"a" * 200_000_000
     once = gzip.compress(letters, 1)
     bombs = {"gzip": once, "gzip, gzip": gzip.compress(once), "zstd": zstandard.compress(letters)}
+    bombs["br"] = BROTLI_BOMB
     title(server, site.add("/warm", article("Warm")))
     memory = psutil.Process(server.process.pid).memory_info
     before = memory().rss
     for number, (coding, body) in enumerate(bombs.items()):
         url = site.add(f"/{number}", body, content_type="text/plain", headers={"Content-Encoding": coding})
         response = server.ask("/extract", urls=url)
-        assert response["failed_results"] or "truncated" in response["warnings"][0]
+        assert response["failed_results"] if "," in coding else "truncated" in response["warnings"][0]
         assert all(len(result["raw_content"]) <= 1_000_000 for result in response["results"])
     assert memory().rss - before < 60_000_000
 

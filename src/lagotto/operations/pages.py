@@ -14,7 +14,7 @@ from lagotto.reading.pool import ReaderPool
 from lagotto.types import Cache, Deadline, Document, ReadOptions
 from lagotto.web import headers
 from lagotto.web.access import Web
-from lagotto.web.fetcher import Response
+from lagotto.web.fetcher import Response, Trip
 
 __all__ = ["Freshness", "Page", "PageOptions", "Pages"]
 
@@ -89,21 +89,22 @@ class Pages:
     async def _load(
         self, key: str, url: str, options: PageOptions, old: _Copy | None, deadline: Deadline
     ) -> Page:
-        copy, whole = await self._retrieve(url, options, old, deadline)
+        await self._readers.room()
+        trip = self._web.fetcher.trip()
+        copy, whole = await self._retrieve(url, options, old, trip, deadline)
         private = headers.is_private(copy.headers) or any(
             urls.split(address).credentials for address in (url, copy.document.url)
         )
         if whole and not private:
-            seconds = min(headers.lifetime(copy.headers), _KEEP_SECONDS)
+            seconds = min(headers.lifetime(copy.headers), trip.lifetime, _KEEP_SECONDS)
             await self._shelf.put(key, Entry.lasting(copy, seconds), keep=_KEEP_SECONDS)
         return _page(copy.document, private=private)
 
     async def _retrieve(
-        self, url: str, options: PageOptions, old: _Copy | None, deadline: Deadline
+        self, url: str, options: PageOptions, old: _Copy | None, trip: Trip, deadline: Deadline
     ) -> tuple[_Copy, bool]:
         """A copy, and whether it is all that more time would have given."""
         fetcher = self._web.fetcher
-        trip = fetcher.trip()
         admit = self._web.robots.admit if options.polite else None
         conditions = (old.document.url, headers.conditions(old.headers)) if old else None
         while True:
@@ -113,7 +114,7 @@ class Pages:
             document = await self._read_or_render(response, options, deadline)
             if not document.refresh:
                 return _Copy(document, response.headers), response.cut or not document.truncated
-            trip.redirect()
+            trip.redirect(response)
             url = urls.without_fragment(document.refresh)
 
     async def _read_or_render(self, response: Response, options: PageOptions, deadline: Deadline) -> Document:
@@ -145,7 +146,8 @@ class Pages:
             cut=response.cut,
             deadline=deadline,
         )
-        return _without_password(document)
+        images = tuple(image for image in document.images if not self._web.policy.blocks(image.url))
+        return _without_password(replace(document, images=images))
 
 
 def _without_password(document: Document) -> Document:

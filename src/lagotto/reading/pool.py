@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 MAX_READ_SECONDS = 30
 MAX_QUEUED_BYTES = 512 << 20
 _HEAVY_BYTES = 400_000
+_BACKLOG = 16  # pages that wait, for each worker
 _GRACE_SECONDS = 0.3  # about what a new worker costs, so work that nobody waits for gets this long to end
 _ERRORS = {kind.__name__: kind for kind in (NeedsBrowser, Challenged)}
 _OUTCOMES = msgspec.msgpack.Decoder(Outcome)
@@ -71,6 +72,12 @@ class ReaderPool:
             self._starting += 1
             life = asyncio.create_task(self._live())
             self._lives.add(life)
+
+    async def room(self) -> None:
+        """Wait out a backlog. Fetching into one only makes pages that time out unread."""
+        if self._turns.waiting.total() > _BACKLOG * self.size:
+            async with self._turns.take():
+                pass
 
     async def read(
         self, body: bytes, content_type: str, url: str, options: ReadOptions, *, cut: bool, deadline: Deadline

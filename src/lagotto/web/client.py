@@ -49,6 +49,13 @@ class Client:
             emulation=wreq.Emulation.Chrome154,
             user_agent=settings.user_agent,
             proxies=[wreq.Proxy.all(gate.url)],
+            # Browsers forgive all of these.
+            http1_options=wreq.http1.Http1Options(
+                allow_obsolete_multiline_headers_in_responses=True,
+                allow_spaces_after_header_name_in_responses=True,
+                ignore_invalid_headers_in_responses=True,
+                max_headers=500,
+            ),
             tls_verify=Path(roots) if roots else True,
             pool_idle_timeout=timedelta(seconds=20),
             pool_max_idle_per_host=settings.fetch_per_host,
@@ -58,7 +65,7 @@ class Client:
     async def get(self, url: str, headers: dict[str, str], cookies: Cookies, max_bytes: int) -> Response:
         """Follows no redirect, and reads the body of a success only."""
         try:
-            reply = await self._client.get(url.partition("#")[0], headers=headers, cookie_provider=cookies)
+            reply = await self._send(url.partition("#")[0], headers, cookies)
             async with reply:
                 status = reply.status.as_int()
                 received = reply.headers
@@ -77,10 +84,18 @@ class Client:
     def close(self) -> None:
         self._client.close()
 
+    async def _send(self, url: str, headers: dict[str, str], cookies: Cookies) -> wreq.Response:
+        """A site may close an idle connection just as it is used again, so silence gets a second try."""
+        try:
+            return await self._client.get(url, headers=headers, cookie_provider=cookies)
+        except _WREQ_ERRORS as error:
+            if not re.search("IncompleteMessage|ConnectionReset|BrokenPipe", _cause(error)):
+                raise
+        return await self._client.get(url, headers=headers, cookie_provider=cookies)
+
     def _explain(self, url: str, error: BaseException) -> PageError:
-        """wreq's own text is a dump of Rust values, and holds the URL with any password in it."""
         parts = urls.split(url)
-        text = str(error)
+        text = _cause(error)
         if "socks" in text.lower() and (failure := self._gate.failure(parts.host, parts.port)):
             return type(failure)(str(failure))
         if re.search("CERTIFICATE_VERIFY_FAILED|X509", text):
@@ -92,6 +107,11 @@ class Client:
         if isinstance(error, wreq.exceptions.BodyError | wreq.exceptions.DecodingError):
             return FetchFailed("the response broke off or its compression is damaged")
         return FetchFailed(f"{parts.host} closed the connection without a valid HTTP response")
+
+
+def _cause(error: BaseException) -> str:
+    """wreq's own text is a dump of Rust values. The URL in it could hold any word, so that goes."""
+    return re.sub(r"uri: \S+", "", str(error))
 
 
 async def _read(reply: wreq.Response, max_bytes: int) -> tuple[bytes, bool]:

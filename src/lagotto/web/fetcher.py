@@ -1,6 +1,7 @@
 """Fetching one URL to its end: redirects, retries and one time limit over all of them."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from lagotto.types import Deadline, Pacer
 from lagotto.web.address import AddressPolicy
 from lagotto.web.client import Client, Cookies, Response
 from lagotto.web.gate import Gate
-from lagotto.web.headers import retry_after
+from lagotto.web.headers import is_private, lifetime, retry_after
 from lagotto.web.hosts import Hosts
 
 __all__ = ["Admit", "Fetcher", "Response", "Trip"]
@@ -34,8 +35,10 @@ class Trip:
     seconds: float  # left for time on the wire; waiting for a turn is bounded by the deadline alone
     redirects: int = 0
     cookies: Cookies = field(default_factory=Cookies)
+    lifetime: float = math.inf  # for how long the redirects will lead to the same page
 
-    def redirect(self) -> None:
+    def redirect(self, response: Response) -> None:
+        self.lifetime = min(self.lifetime, 0 if is_private(response.headers) else lifetime(response.headers))
         self.redirects += 1
         if self.redirects > MAX_REDIRECTS:
             reason = f"more than {MAX_REDIRECTS} redirects: the site sends visitors in a loop"
@@ -78,7 +81,7 @@ class Fetcher:
                     if 200 <= response.status < 300 or (response.status == 304 and headers):
                         return response
                     url = _redirect_target(response)
-                    trip.redirect()
+                    trip.redirect(response)
         except TimeoutError:
             raise OutOfTime("the site did not answer before the request's timeout") from None
 

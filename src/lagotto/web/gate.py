@@ -91,7 +91,6 @@ class Gate:
         return right
 
     async def _connect(self, host: str, port: int, client: asyncio.Transport) -> "_Pipe | None":
-        self._failures.pop((host.rstrip("."), port), None)
         try:
             connection = await self._dialer.connect(host, port)
         except PageError as error:
@@ -102,6 +101,7 @@ class Gate:
                 del self._failures[next(iter(self._failures))]
             _reply(client, _NOT_ALLOWED if kind is Refused else _UNREACHABLE)
             return None
+        self._failures.pop((host.rstrip("."), port), None)
         # The reply must come before anything that the site says.
         _reply(client, _GRANTED)
         _, site = await asyncio.get_running_loop().create_connection(lambda: _Pipe(client), sock=connection)
