@@ -31,6 +31,16 @@ def test_extract_prints_the_page_and_fails_for_a_failed_one(site):
     assert "404" in ended.stderr
 
 
+def test_output_is_utf8_where_the_system_would_pick_a_code_page(site):
+    assert "富士山" in lagotto("extract", site.add("/", article("富士山")), pythonioencoding="cp1252").stdout
+
+
+def test_auto_parameters_may_pick_what_the_command_left_open(searxng):
+    arguments = ("search", "otter news", "--json", "--set", "auto_parameters=true")
+    printed = lagotto(*arguments, searxng_url=searxng.origin).stdout
+    assert json.loads(printed)["auto_parameters"]["topic"] == "news"
+
+
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_a_page_cannot_drive_the_terminal(site, flags):
     url = site.add(

@@ -31,6 +31,7 @@ class Call:
     timings: dict[str, float] = field(default_factory=dict)  # seconds by stage
     credits: int = 0  # what Tavily would charge; the operation sets it and the server counts it
     depth: str | None = None
+    project: str | None = None  # the caller's own label, from X-Project-ID
 
     @property
     def seconds(self) -> float:

@@ -1,5 +1,6 @@
 import json
 import re
+import signal
 import subprocess
 
 import httpx2
@@ -8,7 +9,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.searxng import hit
 from tests.support.server import COMMAND, environment, wait_for
-from tests.support.site import article, drip, prose
+from tests.support.site import Reply, article, drip, prose, redirect
 
 pytestmark = pytest.mark.anyio
 
@@ -69,6 +70,20 @@ async def test_a_long_page_is_read_to_its_end_from_one_fetch(client, server, sit
     assert len(site.requests) == 1
     server.ask("/extract", urls=url)
     assert len(site.requests) == 2
+
+
+async def test_reading_on_at_the_url_that_was_shown_stays_with_the_same_copy(client, site):
+    text = {"content_type": "text/plain", "headers": {"Cache-Control": "no-store"}}
+    shown = site.add_in_turn("/new", Reply("first\n" * 10_000, **text), Reply("other\n" * 10_000, **text))
+    assert f"URL: {shown}" in await call(client, "extract", urls=site.add("/old", redirect(shown)))
+    assert "first" in await call(client, "extract", urls=shown, offset=50_000)
+
+
+async def test_long_urls_in_a_list_sent_as_text_fit_one_reply(client, site):
+    urls = [site.add(f"/{n}", article(f"Page {n}")) + "?signature=" + "x" * 4000 for n in range(20)]
+    text = await call(client, "extract", urls=json.dumps(urls))
+    assert prose("Page 0") in text
+    assert "More pages" in text
 
 
 async def test_a_large_crawl_fits_one_reply_and_reports_progress(client, site):
@@ -139,3 +154,13 @@ def test_stdio_survives_a_line_that_is_not_json_and_writes_only_protocol():
             pass
         process.stdin.close()
         assert (process.stdout.read(), process.wait(20)) == ("", 0)
+
+
+def test_ctrl_c_ends_stdio_while_its_input_is_open():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "mcp"], env=environment(), **pipes) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 7, "method": "ping"}\n')
+        process.stdin.flush()
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(10) == -signal.SIGINT

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.searxng import hit
 from tests.support.server import COMMAND, environment, wait_for
-from tests.support.site import article
+from tests.support.site import article, drip
 
 
 def test_each_request_logs_one_line_with_its_id_and_nothing_that_it_sent(server, site):
@@ -51,6 +52,31 @@ def test_sigterm_lets_requests_finish_and_leaves_nothing_behind(serve, site):
     assert server.process.wait(20) == 0
     assert children
     assert not any(child.is_running() for child in children)
+
+
+def listens(server):
+    return any(
+        c.status == "LISTEN" and c.laddr.port == server.port
+        for c in psutil.Process(server.process.pid).net_connections()
+    )
+
+
+def test_a_request_cut_off_by_a_forced_stop_hears_why(serve, site):
+    server = serve()
+    with ThreadPoolExecutor() as threads:
+        cut_off = threads.submit(server.post, "/extract", urls=site.add("/", drip()), timeout=60)
+        wait_for(lambda: site.requests)
+        server.process.terminate()
+        wait_for(lambda: not listens(server))
+        server.process.send_signal(signal.SIGINT)
+    assert cut_off.result().status_code == 503
+    assert "shutting down" in cut_off.result().json()["detail"]["error"]
+
+
+def test_the_port_may_come_before_the_command(site):
+    command = [*COMMAND, "--port", str(site.port), "serve"]
+    ended = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=60)
+    assert f":{site.port}" in ended.stderr
 
 
 def test_a_taken_port_is_one_line(site):

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -36,9 +38,12 @@ def _default(
     if version:
         print(f"lagotto {__version__}")
         raise typer.Exit
+    context.default_map = {"serve": {"host": host, "port": port}}
     if not context.invoked_subcommand:
         serve.serve(host, port)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows gives a pipe a code page, which few pages fit
     app(prog_name="lagotto")

@@ -1,5 +1,7 @@
 """`lagotto mcp`."""
 
+import signal
+
 from lagotto.cli.common import run
 
 
@@ -9,4 +11,6 @@ def mcp() -> None:
     from lagotto.server.mcp.protocol import serve_stdio
 
     logs.configure()
+    # The SDK reads stdin on a thread that nothing can stop, so a gentler end would wait for the next line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     run(serve_stdio)

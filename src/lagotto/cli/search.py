@@ -10,8 +10,8 @@ from lagotto.cli.common import AsJson, MoreFields, parse, run, show, show_json, 
 def search(
     query: Annotated[list[str], typer.Argument(help="What to search for.")],
     max_results: Annotated[int, typer.Option("--max-results", "-n", help="Up to 20.")] = 5,
-    depth: Annotated[str, typer.Option(help="ultra-fast, fast, basic or advanced.")] = "basic",
-    topic: Annotated[str, typer.Option(help="general, news or finance.")] = "general",
+    depth: Annotated[str | None, typer.Option(help="ultra-fast, fast, basic (default) or advanced.")] = None,
+    topic: Annotated[str | None, typer.Option(help="general (default), news or finance.")] = None,
     time_range: Annotated[str | None, typer.Option(help="day, week, month or year.")] = None,
     include_domains: Annotated[list[str] | None, typer.Option(help="Only these domains.")] = None,
     exclude_domains: Annotated[list[str] | None, typer.Option(help="Never these domains.")] = None,
@@ -45,6 +45,6 @@ def search(
         details = (result["url"], f"score {result['score']:.2f}", result.get("published_date"))
         show("  ".join(filter(None, details)), fg="cyan")
         show(f"{result['raw_content'] or result['content']}\n")
-    if not response["results"]:
+    if not (response["results"] or response["answer"]):
         show("No results.")
     show_problems(response)

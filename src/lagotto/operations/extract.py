@@ -69,15 +69,15 @@ class Extractor:
     async def hold(self, request: ExtractRequest, result: ExtractResult) -> None:
         """Keep a result for a caller who reads it in parts, so that offsets fit even if the page changes."""
         if not urls.split(urls.repair(result["url"])).credentials:
-            await self._held.put(self._hold_key(request, result["url"]), Entry.lasting(result, _HOLD_SECONDS))
+            for url in {result["url"], result.get("final_url", result["url"])}:
+                await self._held.put(self._hold_key(request, url), Entry.lasting(result, _HOLD_SECONDS))
 
     async def held(self, request: ExtractRequest, url: str) -> ExtractResult | None:
         entry = await self._held.get(self._hold_key(request, url))
         return entry.value if entry else None
 
     def _hold_key(self, request: ExtractRequest, url: str) -> str:
-        shape = request.model_dump(include={"extract_depth", "format", "query", "chunks_per_source"})
-        return self._held.key(current_call.get().owner, url, shape)
+        return self._held.key(current_call.get().owner, url, request.extract_depth, request.format)
 
     async def _get(self, url: str, options: PageOptions, deadline: Deadline) -> Page | PageError:
         try:

@@ -1,5 +1,6 @@
 """The outermost layer: each request gets its call, its errors translated, its timings and its log line."""
 
+import asyncio
 import logging
 import re
 
@@ -8,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lagotto import metrics
 from lagotto.concurrency import Call, current_call
-from lagotto.errors import LagottoError
+from lagotto.errors import LagottoError, Unavailable
 from lagotto.server.wire import error_response
 
 log = logging.getLogger("lagotto.requests")
@@ -39,7 +40,7 @@ class Edge:
             await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             if status == _CLIENT_LEFT:  # nothing was sent yet
                 await error_response(explain(error))(scope, receive, send_marked)
             else:
@@ -48,10 +49,12 @@ class Edge:
             _account_for(call, scope, status)
 
 
-def explain(error: Exception) -> LagottoError:
+def explain(error: BaseException) -> LagottoError:
     """An error fit to show. One that we did not foresee is logged, since its text could hold anything."""
     if isinstance(error, LagottoError):
         return error
+    if isinstance(error, asyncio.CancelledError):  # the time for draining is over
+        return Unavailable("The server is shutting down. Try again.", retry_after=1)
     request_id = current_call.get().id
     log.error("unexpected error", exc_info=error, extra={"fields": {"request_id": request_id}})
     return LagottoError(f"Internal error ({type(error).__name__}); the server's log has it as {request_id}.")

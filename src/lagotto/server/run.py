@@ -19,7 +19,7 @@ from lagotto.server.app import create_app
 from lagotto.server.mcp.http import McpRoute
 from lagotto.server.service import Service
 
-_DRAIN_SECONDS = 160  # a crawl's usual timeout, and a little more
+_DRAIN_SECONDS = 50  # Compose kills after 60, and usage must be saved before that
 _KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's usual 60, so that it is the one to hang up
 
 

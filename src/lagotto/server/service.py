@@ -8,7 +8,6 @@ from starlette.requests import Request
 from lagotto.concurrency import Call, current_call
 from lagotto.engine import Engine
 from lagotto.operations.accounts import Accounts
-from lagotto.operations.research import current_project
 from lagotto.server.admission import MAX_WAIT_SECONDS, Admission
 from lagotto.server.hosts import HostRule
 
@@ -30,19 +29,19 @@ class Service:
         self, name: str, request: Request, timeout: float | None = None
     ) -> AsyncIterator[None]:
         call = current_call.get()
+        call.project = request.headers.get("x-project-id")
         await self.accounts.admit(call.owner)
         if name == "research":  # jobs have a queue of their own, and `count_research`
-            current_project.set(request.headers.get("x-project-id"))
             yield
             return
         patience = min(MAX_WAIT_SECONDS, timeout / 2) if timeout else MAX_WAIT_SECONDS
         async with self._admission.enter(call.owner, patience=patience):
             yield
-        self.accounts.record(call, name, request.headers.get("x-project-id"))
+        self.accounts.record(call, name, call.project)
 
-    def count_research(self, job: Call, project: str | None) -> None:
+    def count_research(self, job: Call) -> None:
         """A job outlives its request, so it is counted when it ends."""
-        self.accounts.record(job, "research", project)
+        self.accounts.record(job, "research", job.project)
 
 
 def bearer_key(request: Request) -> str | None:

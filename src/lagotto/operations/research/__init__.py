@@ -1,5 +1,5 @@
 """/research: plan, search, look for gaps, and write a cited report."""
 
-from lagotto.operations.research.service import Research, current_project
+from lagotto.operations.research.service import Research
 
-__all__ = ["Research", "current_project"]
+__all__ = ["Research"]

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import cast
 
@@ -22,9 +21,6 @@ from lagotto.ranking import Ranker
 from lagotto.schema.research import ResearchAccepted, ResearchLookup, ResearchRequest, ResearchResponse
 from lagotto.settings import Settings
 from lagotto.store.jobs import DurableJobs, Job, Jobs, Json, MemoryJobs, State
-
-# Set by the server around a request, and given back to `on_spent` when its job ends.
-current_project: ContextVar[str | None] = ContextVar("current_project", default=None)
 
 _QUIET_SECONDS = 10  # between signs of life to one who follows a job
 _OUTAGE_SECONDS = 60  # how long following waits for the database to come back
@@ -52,7 +48,7 @@ class Research:
         if request.output_schema and not self._has_model:
             raise BadRequest(f"output_schema: needs a language model, and {NO_MODEL}")
         call = current_call.get()
-        brief = await asyncio.to_thread(brief_of, request, current_project.get())
+        brief = await asyncio.to_thread(brief_of, request, call.project)
         await self._jobs.submit(Job(call.id, call.owner, msgspec.to_builtins(brief)))
         return {
             "request_id": call.id,

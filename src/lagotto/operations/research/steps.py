@@ -21,7 +21,7 @@ from lagotto.ranking import Ranker
 from lagotto.store.jobs import Job, Json, Step
 from lagotto.types import Deadline
 
-OnSpent = Callable[[Call, str | None], None]  # an ended job as one call, and its project
+OnSpent = Callable[[Call], None]  # an ended job as one call
 
 _STEP_SECONDS = 50  # for every step but writing, which has all that is left
 
@@ -81,7 +81,8 @@ class Steps:
             result = {"status": "failed", "error": last.error}
         if self.on_spent:
             began, model = time.monotonic() - notes.seconds, "pro" if notes.pro else "mini"
-            self.on_spent(Call(job.owner, job.id, began, credits=credits, depth=model), notes.brief.project)
+            project = notes.brief.project
+            self.on_spent(Call(job.owner, job.id, began, credits=credits, depth=model, project=project))
         return (
             result
             | {"usage": {"credits": credits}}

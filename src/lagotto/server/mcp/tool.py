@@ -1,6 +1,8 @@
 """What a tool is: a few of a REST request's fields, and text out."""
 
+import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +13,7 @@ from lagotto.schema.base import Request
 Progress = Callable[[float, float | None, str], Awaitable[None]]
 
 _KEPT = ("type", "enum", "items", "default", "description")
+_LISTS = {"urls", "include_domains", "exclude_domains", "select_paths", "exclude_paths"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Tool:
 
     def parse(self, arguments: dict[str, Any]) -> Request:
         given = {name: value for name, value in arguments.items() if value not in (None, "")}
+        for name in _LISTS & given.keys():
+            with suppress(TypeError, ValueError, RecursionError):  # models often send a list as its JSON text
+                given[name] = json.loads(given[name])
         return self.takes.parse(self.defaults | given)
 
     def input_schema(self) -> dict[str, Any]:

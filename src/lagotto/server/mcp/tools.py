@@ -41,14 +41,17 @@ async def _search(engine: Engine, request: SearchRequest, _: Progress) -> str:
         heading = f"{_heading(result['title'], result['url'])}{date}\nScore: {result['score']:.2f}"
         whole = result["raw_content"]
         sections.append(_Section(heading, whole) if whole else _Section(heading, result["content"], None))
-    answer = [f"Answer: {response['answer']}"] if response["answer"] else []
+    opening = [f"Answer: {response['answer']}"] if response["answer"] else []
+    if not (opening or sections):
+        opening = ["No results."]
     images = [i if isinstance(i, str) else f"{i['url']} ({i['description']})" for i in response["images"]]
     notes = [*(f"Image: {image}" for image in images), *_notes(response.get("warnings", []))]
-    return _compose(answer if sections else ["No results."], sections, notes)
+    return _compose(opening, sections, notes)
 
 
 async def _extract(engine: Engine, request: PagedExtractRequest, _: Progress) -> str:
-    held = [await engine.extractor.held(request, url) for url in request.urls] if request.offset else []
+    offset = None if request.query else request.offset
+    held = [await engine.extractor.held(request, url) for url in request.urls] if offset else []
     results = [result for result in held if result]
     notes = []
     if len(results) < len(request.urls):
@@ -60,10 +63,10 @@ async def _extract(engine: Engine, request: PagedExtractRequest, _: Progress) ->
     sections = []
     for result in results:
         text = result["raw_content"]
-        if budget.size(text) > budget.REPLY_BYTES // (2 * len(results)):
+        if offset is not None and budget.size(text) > budget.REPLY_BYTES // (2 * len(results)):
             await engine.extractor.hold(request, result)
         heading = _heading(result["title"], result.get("final_url", result["url"]))
-        sections.append(_Section(heading, text, request.offset))
+        sections.append(_Section(heading, text, offset))
         notes += (f"Image: {image}" for image in result["images"])
     return _compose([], sections, notes)
 
@@ -109,7 +112,10 @@ def _listing(lines: Sequence[str], room: int) -> str:
 def _compose(opening: list[str], sections: list[_Section], notes: list[str]) -> str:
     closing = [_listing(notes, _NOTES_BYTES)] if notes else []
     room = budget.REPLY_BYTES - sum(map(budget.size, opening + closing))
-    if len(sections) > (most := room // (2 * _LEAST_PAGE_BYTES)):
+    needs = itertools.accumulate(
+        budget.size(s.heading) + _CUT_NOTE_BYTES + _LEAST_PAGE_BYTES for s in sections
+    )
+    if len(sections) > (most := sum(need < room * 0.7 for need in needs)):
         others = [section.heading.rpartition("URL: ")[2] for section in sections[most:]]
         closing.insert(0, f"More pages, to read with the extract tool:\n{_listing(others, room // 4)}")
         sections, room = sections[:most], room - budget.size(closing[0])
@@ -123,7 +129,8 @@ def _show(section: _Section, room: int) -> str:
     part = budget.head(section.text[start:], room)
     end = start + len(part)
     if end < total and section.offset is not None:
-        part += f"\n[Cut at {end} of {total} characters. To go on, extract this URL with offset={end}.]"
+        advice = f"To go on, extract this URL with offset={end} and the same options."
+        part += f"\n[Cut at {end} of {total} characters. {advice}]"
     elif end < total:
         part += " [...]"
     elif start:
