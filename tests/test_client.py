@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -58,6 +59,41 @@ def test_a_plain_script_runs_once_ends_cleanly_and_keeps_its_cache(tmp_path, sit
         )
         assert (ended.stdout, ended.stderr, ended.returncode) == ("Home\n", "", 0)
     assert len(site.requests) == 1
+
+
+FORKING = """
+import os, sys
+from lagotto import Lagotto
+from lagotto.errors import LagottoError
+
+client = Lagotto()
+
+def read():
+    try:
+        print(client.extract(sys.argv[1], max_age_hours=0)["results"][0]["title"], flush=True)
+    except LagottoError as error:
+        print("spawn" in str(error), flush=True)
+
+for _ in range(2):
+    if not os.fork():
+        sys.exit(read())
+    os.wait()
+    read()
+"""
+
+
+def test_a_client_made_before_a_fork_works_and_one_used_before_it_says_why_not(home):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", FORKING, home]
+    ended = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=60)
+    assert (ended.stdout.split(), ended.stderr) == (["Home", "Home", "True", "Home"], "")
+
+
+def test_closing_ends_another_threads_call_with_an_error(site):
+    with ThreadPoolExecutor() as threads, Lagotto(**TEST_SETTINGS) as client:
+        waiting = threads.submit(client.extract, site.add("/", drip()), timeout=60)
+        wait_for(lambda: site.requests)
+    with pytest.raises(LagottoError, match="closed"):
+        waiting.result()
 
 
 def test_a_misspelt_setting_is_named():

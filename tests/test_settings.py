@@ -38,7 +38,7 @@ def test_every_line_of_the_example_file_is_a_valid_setting(dotenv):
     [
         "API_KEYS=a,b\nRERANK=off",
         "\ufeffAPI_KEYS=a,b\r\nRERANK=off\r\n",
-        'export API_KEYS="a, b,"  # ours\nrerank = OFF \nFETCH_TIMEOUT=\nOTHER_APP=1',
+        'export API_KEYS="a, b,"  # ours\nrerank = OFF \nFETCH_TIMEOUT=\nOTHER_APP=1\nnot ours at all',
     ],
 )
 def test_a_file_as_people_write_it_reads_like_a_clean_one(dotenv, text):
@@ -52,6 +52,9 @@ def test_a_file_as_people_write_it_reads_like_a_clean_one(dotenv, text):
         ("FETCH_TIMEOUT=secret", "FETCH_TIMEOUT"),
         ("RATE_LIMIT=secret", "RATE_LIMIT: must read like 100/minute"),
         ("SEARXNG_URL=u:secret@host", "SEARXNG_URL: must be a URL"),
+        ("API_KEYS: secret", "API_KEYS: .*NAME=value"),
+        ('OTHER=1\nAPI_KEYS="secret', "API_KEYS: .*NAME=value"),
+        ("BLOCKED_DOMAINS=a.test;b.test", "BLOCKED_DOMAINS"),
         ("SEARCH_SOURCES=brave", "BRAVE_API_KEY"),
         ("ALLOWED_NETWORKS=10.0.0.0/99", "ALLOWED_NETWORKS"),
     ],

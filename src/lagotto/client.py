@@ -1,12 +1,13 @@
 """The Python door: Lagotto in your own process, with the method names of Tavily's client."""
 
 import asyncio
+import os
 import threading
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from lagotto.concurrency import Call, current_call, new_event_loop
 from lagotto.engine import Engine
@@ -19,18 +20,29 @@ from lagotto.settings import Settings, load_settings
 
 T = TypeVar("T")
 
+_CLOSED = "this client is closed"
+_FORKED = (
+    "Lagotto was used before this process forked, and its threads do not survive that. "
+    "Make the first call after the fork, or start processes with the spawn method."
+)
+
 
 class _Runner:
-    """An engine on a thread of its own, so that it serves any thread and any event loop, or none."""
+    """An engine on a thread of its own, so that it serves any thread and any event loop, or none.
+
+    It starts at the first call, so that a server may make its client and then fork.
+    """
+
+    # Where any client was first called, since the HTTP library's threads serve them all.
+    _process: ClassVar[int | None] = None
 
     def __init__(self, settings: Settings) -> None:
-        self._loop = new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="lagotto", daemon=True)
-        self._thread.start()
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._closed = False
+        self._thread: threading.Thread | None = None
         self._stack = AsyncExitStack()
         self._calls: set[asyncio.Task[Any]] = set()
-        opening = self._stack.enter_async_context(Engine.open(settings))
-        self._engine = asyncio.run_coroutine_threadsafe(opening, self._loop)
 
     def submit(self, operation: Callable[[Engine], Awaitable[T]]) -> Future[T]:
         async def call() -> T:
@@ -38,18 +50,42 @@ class _Runner:
             if task := asyncio.current_task():
                 self._calls.add(task)
                 task.add_done_callback(self._calls.discard)
-            return await operation(await asyncio.shield(asyncio.wrap_future(self._engine)))
+            try:
+                return await operation(await asyncio.shield(asyncio.wrap_future(self._engine)))
+            except asyncio.CancelledError:
+                if self._closed:
+                    raise LagottoError(_CLOSED) from None
+                raise
 
-        if self._loop.is_closed():
-            raise LagottoError("this client is closed")
-        return asyncio.run_coroutine_threadsafe(call(), self._loop)
+        _Runner._process = _Runner._process or os.getpid()
+        if _Runner._process != os.getpid():
+            raise LagottoError(_FORKED)
+        with self._lock:
+            if self._closed:
+                raise LagottoError(_CLOSED)
+            if not self._thread:
+                self._start()
+            return asyncio.run_coroutine_threadsafe(call(), self._loop)
 
     def close(self) -> None:
+        if _Runner._process not in (None, os.getpid()):
+            return
+        with self._lock:
+            self._closed = True
+        if not self._thread:
+            return
         closing = asyncio.run_coroutine_threadsafe(self._close(), self._loop)
         closing.add_done_callback(lambda _: self._loop.call_soon_threadsafe(self._loop.stop))
         if threading.current_thread() is not self._thread:  # the garbage collector runs on any thread
             self._thread.join()
             self._loop.close()
+
+    def _start(self) -> None:
+        self._loop = new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="lagotto", daemon=True)
+        self._thread.start()
+        opening = self._stack.enter_async_context(Engine.open(self._settings))
+        self._engine = asyncio.run_coroutine_threadsafe(opening, self._loop)
 
     async def _close(self) -> None:
         for call in self._calls:

@@ -5,6 +5,7 @@ from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
+from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
@@ -188,11 +189,24 @@ class Settings(BaseSettings):
         return self
 
 
+def _check_lines(file: Path) -> None:
+    """The library skips a line that it cannot parse, and that line may be the one that sets the keys."""
+    if file.is_file():
+        with file.open(encoding="utf-8-sig") as lines:
+            broken = " ".join(line.original.string for line in parse_stream(lines) if line.error)
+        for name in re.findall(r"\w+", broken):
+            if name.lower() in Settings.model_fields:
+                raise SettingsError(
+                    f"{name.upper()}: its line in .env must read NAME=value, with quotes closed"
+                )
+
+
 def load_settings(**overrides: Any) -> Settings:
     """The settings in force. A wrong one is named in one line, without its value, which may be a secret."""
     if unknown := overrides.keys() - Settings.model_fields.keys():
         raise SettingsError(f"no such setting: {', '.join(sorted(unknown))}")
     try:
+        _check_lines(Path(".env"))
         return Settings(**overrides)
     except UnicodeError:
         raise SettingsError(".env is not UTF-8 text: save it again as UTF-8") from None
