@@ -8,6 +8,7 @@ from lagotto.server.service import Service
 from lagotto.server.wire import json_response
 
 _UNBUFFERED = {"cache-control": "no-cache, no-transform", "x-accel-buffering": "no"}
+_EVENT = {"type": "object", "properties": {"event": {"type": "string"}, "data": {"type": "string"}}}
 
 
 async def _start(service: Service, request: ResearchRequest) -> Response:
@@ -33,7 +34,7 @@ ENDPOINTS = [
         ResearchAccepted,
         _start,
         operation="research",
-        also_gives={"200": {"content": {"text/event-stream": {"schema": {"type": "string"}}}}},
+        also_gives={"200": {"content": {"text/event-stream": {"schema": _EVENT}}}},
     ),
     Endpoint(
         "GET",

@@ -13,6 +13,7 @@ from lagotto.metrics import QUEUE_DEPTH
 from lagotto.types import Deadline, Pacer
 
 _FIRST_INTERVAL, _LONGEST_INTERVAL, _FORGOTTEN_INTERVAL = 0.1, 2.0, 0.02
+_BACKOFF = 1.5  # doubling overshoots, since a site's count takes a while to show the new pace
 _RECOVERY = 0.98  # each success shortens the interval by this factor
 _MEMORY_SECONDS = 60
 
@@ -50,7 +51,7 @@ class Hosts:
         self._slowed = {h: s for h, s in self._slowed.items() if now - s.since < _MEMORY_SECONDS}
         slowdown = self._slowed.setdefault(host, _Slowdown())
         if asked_at >= slowdown.since:  # requests already under way say nothing about the new pace
-            slowdown.interval = min(max(2 * slowdown.interval, _FIRST_INTERVAL), _LONGEST_INTERVAL)
+            slowdown.interval = min(max(_BACKOFF * slowdown.interval, _FIRST_INTERVAL), _LONGEST_INTERVAL)
             slowdown.since = now
         if rest:
             await self._pacer.rest(f"host:{host}", rest)
