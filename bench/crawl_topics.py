@@ -90,6 +90,7 @@ TUNED = {
         r"library/(text|string|re\.|difflib|unicodedata|readline|stdtypes|pprint)"
         r"|inputoutput|howto/(regex|unicode)"
     ),
+    "I need the how-to guides": r"^howto/",
 }
 HELD_OUT = {
     "Find everything about SQL databases": r"sqlite3|dbm",
@@ -99,7 +100,6 @@ HELD_OUT = {
     "classes and object-oriented programming": (
         r"tutorial/classes|datamodel|descriptor|library/(abc|dataclasses|types|collections\.abc|numbers|pyclbr)"
     ),
-    "I need the how-to guides": r"^howto/",
     "FTP, SMTP, IMAP and other internet protocols": (
         r"library/(internet|ftplib|smtp|imaplib|poplib|nntplib|telnetlib|http|urllib|xmlrpc)"
         r"|socketserver|wsgi|ipaddress"
@@ -112,6 +112,18 @@ HELD_OUT = {
     "base64 and other binary encodings": (
         r"library/(base64|binascii|quopri|uu\.|binary|codecs|struct|xdrlib|netdata|email.enc)"
     ),
+    "pages about the distutils setup script and building packages": r"distutils|^install/|distributing",
+    "running shell commands and child processes": r"subprocess|multiprocessing\.|shlex|pipes|library/(os|pty)\.",
+    "Show me everything on ZIP files": r"zip|archiving|shutil",
+    "the asyncio event loop and its policies": r"library/asyncio",
+    "MIME messages and attachments": r"library/(email|mimetypes|mailbox|mailcap|quopri|netdata)",
+    "measuring performance and timing code": r"library/(timeit|profile|trace|time\.|debug)|instrumentation",
+    "floating-point arithmetic and decimals": (
+        r"floatingpoint|library/(decimal|fractions|c?math|numbers|numeric)|c-api/(float|complex|number)"
+    ),
+    "web cookies": r"cookie",
+    "locks, semaphores and synchronization": r"library/(asyncio-sync|_?thread|multiprocessing|queue|concurren)",
+    "the DOM and SAX interfaces": r"library/(xml|pyexpat|markup)",
 }
 
 

@@ -44,6 +44,8 @@ async def test_an_instruction_picks_its_links(ranker, instruction, expected):
         ("Please find all pages about full text search", "full text search"),
         ("I want to look for docs on linked lists and map projections", "linked lists, map projections"),
         ("Get the documentation for the Python SDK (not the changelog).", "python sdk"),
+        ("I need the how-to guides", "how-to, howto"),
+        ("the guides", "guides"),
     ],
 )
 def test_the_topic_is_what_is_left_of_an_instruction(instruction, topic):

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -9,13 +10,14 @@ from lagotto.reading.html.model import Model
 from lagotto.reading.html.page import read_html
 from lagotto.types import ReadOptions
 from tests.reading.samples import URL, site
+from tests.support.needs import need
 
-pytest.importorskip("scipy", reason="needs the train extra")
+need(find_spec("scipy"), "needs the `train` extra")
 
-from training import network
-from training.examples import examples_of
-from training.fit import fit
-from training.pages import load
+from training import network  # noqa: E402
+from training.examples import examples_of  # noqa: E402
+from training.fit import fit  # noqa: E402
+from training.pages import load  # noqa: E402
 
 
 @pytest.fixture

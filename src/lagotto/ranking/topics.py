@@ -26,6 +26,8 @@ _FRAMING = word_set("""
     are is this its their  nur alle seiten über finde  solo todas las páginas sobre  seulement toutes les sur
 """)
 _VAGUE = word_set("whole entire full complete main available text it them you can find")  # no topic alone
+_KINDS = word_set("guide guides article articles section sections chapter chapters")  # a topic only alone
+_SHORT_HYPHEN = re.compile(r"(?<=\b\w)-|-(?=\w\w\b)")
 _UNSPACED_FRAMING = re.compile(
     "に関する|について|の?ページ|だけ|のみ|关于|有关|相关|的?页面|只要|所有|페이지만?|관련|에 관한"
 )
@@ -92,5 +94,7 @@ def _topics(clause: str) -> list[str]:
         words = (word.strip(".!?:()\"'") for word in _ORDER.sub("", f"{part} ").split())
         kept = [word for word in words if any(map(str.isalnum, word)) and fold(word) not in _FRAMING]
         if not _VAGUE.issuperset(kept):
-            topics.append(" ".join(kept))
+            topic = " ".join([word for word in kept if word not in _KINDS] or kept)
+            # Sites and their addresses spell `how-to` and `e-mail` as one word as often as not.
+            topics += dict.fromkeys([topic, _SHORT_HYPHEN.sub("", topic)])
     return topics
