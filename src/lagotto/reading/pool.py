@@ -9,7 +9,7 @@ from collections import deque
 
 import msgspec
 
-from lagotto.concurrency import Turns, abandon, usable_cpus
+from lagotto.concurrency import Turns, abandon, current_call, usable_cpus
 from lagotto.errors import Challenged, NeedsBrowser, Unreadable
 from lagotto.metrics import QUEUE_DEPTH, WORKER_RESTARTS, timed
 from lagotto.reading.messages import LENGTH, Job, Outcome
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 MAX_READ_SECONDS = 30
 MAX_QUEUED_BYTES = 512 << 20
 _HEAVY_BYTES = 400_000
-_BACKLOG = 16  # pages that wait, for each worker
+_BACKLOG = 8  # pages that wait, for each worker
 _GRACE_SECONDS = 0.3  # about what a new worker costs, so work that nobody waits for gets this long to end
 _ERRORS = {kind.__name__: kind for kind in (NeedsBrowser, Challenged)}
 _OUTCOMES = msgspec.msgpack.Decoder(Outcome)
@@ -76,7 +76,8 @@ class ReaderPool:
     async def room(self) -> None:
         """Wait out a backlog. Fetching into one only makes pages that time out unread."""
         if self._turns.waiting.total() > _BACKLOG * self.size:
-            async with self._turns.take():
+            # A flow apart, or a call's first page would be read only after its last was let through.
+            async with self._turns.take((current_call.get(), "room")):
                 pass
 
     async def read(
