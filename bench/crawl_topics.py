@@ -113,7 +113,9 @@ HELD_OUT = {
         r"library/(base64|binascii|quopri|uu\.|binary|codecs|struct|xdrlib|netdata|email.enc)"
     ),
     "pages about the distutils setup script and building packages": r"distutils|^install/|distributing",
-    "running shell commands and child processes": r"subprocess|multiprocessing\.|shlex|pipes|library/(os|pty)\.",
+    "running shell commands and child processes": (
+        r"subprocess|multiprocessing\.|shlex|pipes|library/(os|pty)\."
+    ),
     "Show me everything on ZIP files": r"zip|archiving|shutil",
     "the asyncio event loop and its policies": r"library/asyncio",
     "MIME messages and attachments": r"library/(email|mimetypes|mailbox|mailcap|quopri|netdata)",
@@ -122,7 +124,9 @@ HELD_OUT = {
         r"floatingpoint|library/(decimal|fractions|c?math|numbers|numeric)|c-api/(float|complex|number)"
     ),
     "web cookies": r"cookie",
-    "locks, semaphores and synchronization": r"library/(asyncio-sync|_?thread|multiprocessing|queue|concurren)",
+    "locks, semaphores and synchronization": (
+        r"library/(asyncio-sync|_?thread|multiprocessing|queue|concurren)"
+    ),
     "the DOM and SAX interfaces": r"library/(xml|pyexpat|markup)",
 }
 

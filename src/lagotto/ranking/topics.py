@@ -89,7 +89,7 @@ def names_a_topic(instruction: str) -> bool:
 
 
 def _topics(clause: str) -> list[str]:
-    topics = []
+    topics: list[str] = []
     for part in _ALTERNATIVE.split(_UNSPACED_FRAMING.sub(" ", clause)):
         words = (word.strip(".!?:()\"'") for word in _ORDER.sub("", f"{part} ").split())
         kept = [word for word in words if any(map(str.isalnum, word)) and fold(word) not in _FRAMING]
