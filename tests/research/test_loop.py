@@ -25,6 +25,7 @@ class Web:
     def __init__(self):
         self.requests = []
         self.failing = ()
+        self.slow = False
         self.open = asyncio.Event()
         self.open.set()
         self.results = [
@@ -37,6 +38,8 @@ class Web:
         await self.open.wait()
         if request.query in self.failing:
             raise SearchFailed("no engine answered: check SEARXNG_URL")
+        if self.slow and not request.fetch_timeout:
+            return {"results": [result | {"raw_content": None} for result in self.results]}
         return {"results": self.results}
 
     @property
@@ -102,6 +105,11 @@ async def test_a_rounds_searches_run_side_by_side(service, web):
             await asyncio.sleep(0.01)
     web.open.set()
     await running
+
+
+async def test_when_no_page_comes_in_time_a_job_waits_longer(service, web):
+    web.slow = True
+    assert (await run(service()))["sources"]
 
 
 async def test_a_page_known_only_by_its_snippet_is_no_source(service, web, model):

@@ -121,9 +121,9 @@ async def test_each_key_has_its_own_rate_limit(deployment):
 
 async def test_credits_run_out_at_once_on_every_replica_and_after_a_restart(deployment):
     one, other = [await deployment.server(monthly_credits=3) for _ in range(2)]
-    one.record(Call("ann", credits=2), "search", None)
+    one.record(Call("ann", credits=2), "search")
     await one.admit("ann")
-    one.record(Call("ann", credits=1), "map", None)
+    one.record(Call("ann", credits=1), "map")
     assert await raises(OutOfCredits, one.admit("ann"))
     await eventually(lambda: raises(OutOfCredits, other.admit("ann")))
     restarted = await deployment.server(monthly_credits=3)
@@ -136,14 +136,14 @@ async def test_a_keys_own_credits_replace_the_setting(deployment):
     rich, _ = await deployment.keys().add("rich", monthly_credits=100)
     poor, _ = await deployment.keys().add("poor", monthly_credits=0)
     server = await deployment.server(monthly_credits=1)
-    server.record(Call(rich.owner, credits=50), "research", None)
+    server.record(Call(rich.owner, credits=50), "research")
     await server.admit(rich.owner)
     assert await raises(OutOfCredits, server.admit(poor.owner))
 
 
 async def test_a_new_month_brings_new_credits(bare_deployment, monkeypatch):
     server = await bare_deployment.server(monthly_credits=1)
-    server.record(Call("ann", credits=1), "search", None)
+    server.record(Call("ann", credits=1), "search")
     later = time.time() + 32 * 86400
     monkeypatch.setattr(time, "time", lambda: later)
     await server.admit("ann")
@@ -152,10 +152,10 @@ async def test_a_new_month_brings_new_credits(bare_deployment, monkeypatch):
 
 async def test_usage_is_by_endpoint_and_project_and_private_to_its_key(deployment):
     server = await deployment.server(monthly_credits=1000)
-    server.record(Call("ann", credits=2), "search", "alpha")
-    server.record(Call("ann", credits=1), "search", None)
-    server.record(Call("ann", credits=7), "crawl", "beta")
-    server.record(Call("bob", credits=99), "search", "alpha")
+    server.record(Call("ann", credits=2, project="alpha"), "search")
+    server.record(Call("ann", credits=1), "search")
+    server.record(Call("ann", credits=7, project="beta"), "crawl")
+    server.record(Call("bob", credits=99, project="alpha"), "search")
     usage = await usage_of(server, "ann", project_id="alpha")
     none = {"extract_usage": 0, "map_usage": 0, "research_usage": 0}
     assert usage["key"] == {"usage": 2, "limit": 1000, "search_usage": 2, "crawl_usage": 0, **none}
@@ -171,7 +171,7 @@ async def test_logs_are_filtered_newest_first_and_private_to_their_key(deploymen
         ("bob", "3", "search", "alpha"),
         ("ann", "4", "search", None),
     ]:
-        server.record(Call(owner, request_id, credits=1, depth="basic"), endpoint, project)
+        server.record(Call(owner, request_id, credits=1, depth="basic", project=project), endpoint)
 
     async def ids(**fields):
         return "".join(entry["request_id"] for entry in await logs_of(server, "ann", **fields))
@@ -202,7 +202,7 @@ async def test_feedback_is_kept_under_its_key(deployment):
 async def test_closing_saves_every_call(deployment):
     server = await deployment.server()
     for _ in range(1234):
-        server.record(Call("ann", credits=1), "search", None)
+        server.record(Call("ann", credits=1), "search")
     await server.aclose()
     restarted = await deployment.server()
     assert (await usage_of(restarted, "ann"))["key"]["usage"] == 1234
@@ -213,7 +213,7 @@ async def test_past_the_backlog_only_the_detail_is_lost(bare_deployment, monkeyp
     monkeypatch.setattr(meter, "MAX_UNSAVED_CALLS", 5)
     server = await bare_deployment.server()
     for number in range(20):
-        server.record(Call("ann", credits=1), "search", f"project {number}")
+        server.record(Call("ann", credits=1, project=f"project {number}"), "search")
     assert (await usage_of(server, "ann"))["key"]["usage"] == 20
     assert len(await logs_of(server, "ann")) == 5
 
@@ -229,7 +229,7 @@ async def test_an_outage_opens_nothing_and_loses_nothing(postgres, bare_deployme
         started_meanwhile = await bare_deployment.server(exposed=True, allow_anonymous=True)
 
         assert await running.identify(secret) == key.owner
-        running.record(Call(key.owner, credits=2), "search", None)
+        running.record(Call(key.owner, credits=2), "search")
         assert await raises(OutOfCredits, running.admit(key.owner))
         assert await raises(Unavailable, usage_of(running, key.owner))
         assert await raises(Unauthorized, running.identify(None))

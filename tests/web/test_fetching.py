@@ -172,6 +172,12 @@ def test_one_callers_slow_pages_leave_room_for_another_on_the_same_host(server, 
     assert site.most_active <= 8
 
 
+def test_a_caller_whose_pages_are_quick_gets_all_of_a_hosts_places(serve, site):
+    urls = [site.add(f"/{n}", article(f"Page {n}"), delay=0.3) for n in range(12)]
+    assert len(serve(fetch_per_host=3).ask("/extract", urls=urls)["results"]) == 12
+    assert site.most_active == 3
+
+
 def test_a_caller_with_more_time_outlasts_the_one_whose_fetch_it_joined(server, site):
     url = site.add("/", Reply(article("Slow"), delay=1.5))
     with ThreadPoolExecutor() as threads:

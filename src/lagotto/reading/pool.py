@@ -84,10 +84,10 @@ class ReaderPool:
         self, body: bytes, content_type: str, url: str, options: ReadOptions, *, cut: bool, deadline: Deadline
     ) -> Document:
         """Cancelling this stops the worker. `deadline` only tells a long file when to settle for a part."""
-        if self._queued_bytes > MAX_QUEUED_BYTES:
-            raise Unreadable("the server has too many pages waiting to be read; try again shortly")
-        self._queued_bytes += len(body)
         heavy = len(body) > _HEAVY_BYTES
+        if heavy and self._queued_bytes > MAX_QUEUED_BYTES:
+            raise Unreadable("the server has too many large pages waiting to be read; try again shortly")
+        self._queued_bytes += len(body)
         try:
             async with self._heavy_turns.take() if heavy else contextlib.nullcontext(), self._turns.take():
                 seconds = 0.7 * min(deadline.left, MAX_READ_SECONDS)

@@ -37,11 +37,11 @@ class Service:
         patience = min(MAX_WAIT_SECONDS, timeout / 2) if timeout else MAX_WAIT_SECONDS
         async with self._admission.enter(call.owner, patience=patience):
             yield
-        self.accounts.record(call, name, call.project)
+        self.accounts.record(call, name)
 
     def count_research(self, job: Call) -> None:
         """A job outlives its request, so it is counted when it ends."""
-        self.accounts.record(job, "research", job.project)
+        self.accounts.record(job, "research")
 
 
 def bearer_key(request: Request) -> str | None:

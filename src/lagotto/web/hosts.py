@@ -16,6 +16,7 @@ _FIRST_INTERVAL, _LONGEST_INTERVAL, _FORGOTTEN_INTERVAL = 0.1, 2.0, 0.02
 _BACKOFF = 1.5  # doubling overshoots, since a site's count takes a while to show the new pace
 _RECOVERY = 0.98  # each success shortens the interval by this factor
 _MEMORY_SECONDS = 60
+_QUICK_SECONDS = 1
 
 
 @dataclass
@@ -24,26 +25,46 @@ class _Slowdown:
     since: float = 0.0
 
 
+class _Share(Turns):
+    """One call's places at one host.
+
+    The host's last place is kept from it, so that its slow pages shut no other caller out, until it has shown
+    that its pages are quick.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self.active = self._kept = min(1, size - 1)
+        self._quick = 0
+
+    def note(self, seconds: float) -> None:
+        self._quick = self._quick + 1 if seconds < _QUICK_SECONDS else 0
+        if self._kept and self._quick >= self.size:
+            self._kept = 0
+            self.release()
+
+
 class Hosts:
     def __init__(self, pacer: Pacer, *, each: int, total: int) -> None:
         self._pacer = pacer
         self._each = each
         self._all = Turns(total)
         self._by_host: WeakValueDictionary[str, Turns] = WeakValueDictionary()
-        self._by_call: WeakValueDictionary[tuple[str, Call], Turns] = WeakValueDictionary()
+        self._by_call: WeakValueDictionary[tuple[str, Call], _Share] = WeakValueDictionary()
         self._slowed: dict[str, _Slowdown] = {}
         QUEUE_DEPTH.labels("fetch").set_function(self._waiting)
 
     @asynccontextmanager
     async def visit(self, host: str, deadline: Deadline, interval: float = 0) -> AsyncIterator[None]:
         """Wait until a request to `host` may start, at least `interval` after the one before."""
-        # No call may fill a host's last place, so its slow pages never shut another caller out.
-        mine = self._by_call.setdefault((host, current_call.get()), Turns(max(1, self._each - 1)))
+        mine = self._by_call.setdefault((host, current_call.get()), _Share(self._each))
         everyone = self._by_host.setdefault(host, Turns(self._each))
         async with mine.take(), everyone.take():
             await self._keep_pace(host, deadline, interval)
             async with self._all.take():
+                began = time.monotonic()
                 yield
+                mine.note(time.monotonic() - began)
 
     async def slow_down(self, host: str, *, asked_at: float, rest: float) -> None:
         """The host refused a request sent at `asked_at` as one too many."""

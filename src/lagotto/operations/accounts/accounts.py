@@ -97,8 +97,8 @@ class Accounts:
                     retry_after=wait,
                 )
 
-    def record(self, call: Call, endpoint: str, project: str | None) -> None:
-        self._meter.record(call, endpoint, project)
+    def record(self, call: Call, endpoint: str) -> None:
+        self._meter.record(call, endpoint)
 
     async def usage(self, request: UsageRequest) -> UsageResponse:
         """This month's credits. A key sees nothing of other keys, so its account is itself."""

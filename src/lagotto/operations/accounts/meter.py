@@ -32,8 +32,8 @@ class Meter:
     def unsaved(self) -> int:
         return len(self._open.calls) + len(self._sealed.calls if self._sealed else ())
 
-    def record(self, call: Call, endpoint: str, project: str | None) -> None:
-        now, project = time.time(), project_name(project)
+    def record(self, call: Call, endpoint: str) -> None:
+        now, project = time.time(), project_name(call.project)
         if len(self._open.calls) < MAX_UNSAVED_CALLS:
             self._open.calls.append(
                 CallRow(now, call.owner, project, endpoint, call.depth, call.seconds, call.credits, call.id)

@@ -53,6 +53,10 @@ async def _search(search: Search, brief: Brief, query: str, deadline: Deadline) 
     try:
         async with asyncio.timeout(deadline.left):
             response = await search(SearchRequest.parse(fields))
+            if response["results"] and not any(result["raw_content"] for result in response["results"]):
+                # A busy server reads pages late, and a job has more time than a search.
+                patient = {**fields, "fetch_timeout": max(1, deadline.left / 2)}
+                response = await search(SearchRequest.parse(patient))
     except (LagottoError, TimeoutError) as error:
         return Entry("write", warnings=[f"A search failed: {str(error) or 'it ran out of time'}"])
     read = [result for result in response["results"] if result["raw_content"]]
