@@ -82,7 +82,7 @@ class Document(Struct, frozen=True):
     links: tuple[Link, ...] = ()  # each URL once, in document order; a sitemap's entries
     refresh: str | None = None  # the target of a meta refresh that stands in for a redirect
     truncated: str | None = None  # why this is only the first part of the page
-    fingerprint: str = ""  # of the body: equal for identical responses
+    fingerprint: str = ""  # of the body, when links are asked for: equal for identical responses
 
 
 class Cache(Protocol):

@@ -42,16 +42,20 @@ def test_a_deadline_really_stops_a_stuck_worker(serve, site):
 def test_heavy_pages_leave_a_worker_for_small_ones(serve, site):
     server = serve(workers=2)
     assert reads(server, site, "before")
-    (first,) = workers(server)
-    first.send_signal(signal.SIGSTOP)  # stands for a page that takes very long
+    both = workers(server)
+    for worker in both:
+        worker.send_signal(signal.SIGSTOP)  # stands for pages that take very long
     table = "<table>" + "<tr><td>cell</td></tr>" * 90_000
     with ThreadPoolExecutor() as threads:
         urls = [site.add(f"/heavy/{n}", table) for n in range(4)]
         heavy = threads.submit(server.ask, "/extract", urls=urls, timeout=60)
-        wait_for(lambda: 'queue="read"} 3' in server.http.get("/metrics").text)
+        try:
+            wait_for(lambda: 'queue="read"} 3' in server.http.get("/metrics").text)  # only one took a worker
+        finally:
+            for worker in both:
+                worker.send_signal(signal.SIGCONT)
         assert reads(server, site, "small")
         assert not heavy.done()
-        first.send_signal(signal.SIGCONT)
     assert len(heavy.result()["results"]) == 4
 
 
@@ -72,7 +76,7 @@ def test_nothing_more_is_fetched_while_the_readers_are_far_behind(serve, site):
 
 
 def test_workers_get_no_secrets_and_end_with_a_killed_server(serve, site):
-    server = serve(anthropic_api_key="very-secret")
+    server = serve(anthropic_api_key="very-secret", workers=1)
     assert reads(server, site, "page")
     (worker,) = workers(server)
     assert "very-secret" not in str(worker.environ())

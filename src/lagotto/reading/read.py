@@ -75,9 +75,8 @@ def _read_characters(body: bytes, content_type: str, url: str, options: ReadOpti
     if root in ("rss", "feed", "rdf:rdf") and (feed := read_feed(text, url, options)):
         return feed
     if _is_html(text, root, media_type):
-        if media_type.endswith(
-            "xml"
-        ):  # to an HTML parser, `<script/>` would be open for the rest of the page
+        # To an HTML parser, `<script/>` would be open for the rest of the page.
+        if media_type.endswith("xml"):
             text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
         return read_html(text, url, options)
     return read_text(text.replace("\0", ""), media_type, url, options)

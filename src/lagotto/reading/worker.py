@@ -3,10 +3,10 @@
 It is an entry point of its own so that it imports `reading` alone, and never its caller's `__main__`.
 """
 
-import faulthandler
 import gc
 import hashlib
 import os
+import signal
 import sys
 import traceback
 from typing import BinaryIO
@@ -14,27 +14,28 @@ from typing import BinaryIO
 import msgspec
 
 from lagotto.errors import Unreadable
+from lagotto.reading.html.model import shipped
 from lagotto.reading.messages import LENGTH, Job, Outcome
 from lagotto.reading.read import read
 
-_ORPHAN_GRACE = 10
+_ORPHAN_SECONDS = 60
 
 
 def main(max_mb: int) -> None:
     # Whatever a library prints must not get into the replies.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    _cap_memory(max_mb)
+    _restrain(max_mb)
+    shipped()  # now, so that no caller waits for it
     gc.freeze()
     gc.set_threshold(50_000)  # a page makes many short-lived objects and few cycles
     jobs = msgspec.msgpack.Decoder(Job)
     _send(replies, Outcome())  # ready
     while header := sys.stdin.buffer.read(LENGTH.size):
         job = jobs.decode(sys.stdin.buffer.read(*LENGTH.unpack(header)))
-        # The pool kills a worker that overruns. This is for when the pool itself was killed.
-        faulthandler.dump_traceback_later(2 * job.seconds + _ORPHAN_GRACE, exit=True)
+        _die_in(_ORPHAN_SECONDS)
         _send(replies, _work(job))
-        faulthandler.cancel_dump_traceback_later()
+        _die_in(0)
 
 
 def _work(job: Job) -> Outcome:
@@ -47,6 +48,8 @@ def _work(job: Job) -> Outcome:
     except Exception as error:
         trace = "".join(traceback.format_tb(error.__traceback__, -10))  # the error's text may quote the page
         return Outcome(message=f"the page could not be read ({type(error).__name__})", trace=trace)
+    if not job.options.links:  # only a crawl compares bodies
+        return Outcome(document)
     fingerprint = hashlib.sha1(job.body, usedforsecurity=False).hexdigest()
     return Outcome(msgspec.structs.replace(document, fingerprint=fingerprint))
 
@@ -57,10 +60,17 @@ def _send(replies: BinaryIO, outcome: Outcome) -> None:
     replies.flush()
 
 
-def _cap_memory(max_mb: int) -> None:
+def _die_in(seconds: int) -> None:
+    """The pool kills a worker that overruns. This is for when the pool itself was killed. 0 calls it off."""
+    if sys.platform != "win32":
+        signal.alarm(seconds)
+
+
+def _restrain(max_mb: int) -> None:
     if sys.platform == "linux":
         import resource
 
+        os.nice(4)  # on full CPUs the server goes first, since every request waits for it
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
         cap = max_mb << 20 if hard == resource.RLIM_INFINITY else min(max_mb << 20, hard)
         resource.setrlimit(resource.RLIMIT_DATA, (cap, hard))

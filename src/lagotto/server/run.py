@@ -25,6 +25,7 @@ _KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's usual 60, so that it i
 
 async def serve(engine: Engine, host: str, port: int) -> None:
     logs.configure()
+    engine.readers.warm(2)  # so that a first heavy page holds up nobody else
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
         address, port = listener.getsockname()[:2]

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, compress
-from typing import TYPE_CHECKING
 
 from turbohtml import Element, Node
 
+from lagotto.reading.html.choice import choose
 from lagotto.reading.html.headline import choose_title, find_headline
 from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.model import Model
 from lagotto.reading.html.outline import BLOCK_TAGS, FURNITURE, HEADINGS, IMAGES, WITHIN, Outline, Within
 from lagotto.types import ReadOptions
-
-if TYPE_CHECKING:
-    from lagotto.reading.html.model import Model
 
 # With no classes and no layout table, a page has no furniture but what its tags declare.
 _DESIGNED = "div[class], div[id], ul[class], p[class], td[width], td td"
@@ -22,15 +20,12 @@ _SEPARATORS = BLOCK_TAGS | {"td", "th"}
 
 
 class Content:
-    def __init__(self, body: Element, about: Metadata, options: ReadOptions, model: "Model | None") -> None:
+    def __init__(self, body: Element, about: Metadata, options: ReadOptions, model: Model | None) -> None:
         outline = Outline(body)
         if only_menus := _only_headings(outline.tags):
             outline = Outline(body, menus=True)
         headline = find_headline(outline, about)
         if not only_menus and 1 < len(outline.texts) <= _MOST_BLOCKS and body.select_one(_DESIGNED):
-            # Imported here because NumPy doubles a worker's start-up time.
-            from lagotto.reading.html.choice import choose
-
             keep = choose(outline, headline, about, options.depth, model)
         else:
             keep = [not counts[WITHIN] & FURNITURE for counts in outline.counts]

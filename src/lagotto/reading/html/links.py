@@ -9,17 +9,8 @@ _LANDMARKS = frozenset(("nav", "aside", "header", "footer"))
 _ROLES = frozenset(("navigation", "banner", "contentinfo", "complementary", "menu", "menubar", "search"))
 _NAMES = frozenset(
     (
-        *(
-            "nav",
-            "navbar",
-            "navigation",
-            "menu",
-            "main-menu",
-            "sidebar",
-            "sidenav",
-            "breadcrumb",
-            "breadcrumbs",
-        ),
+        *("nav", "navbar", "navigation", "menu", "main-menu"),
+        *("sidebar", "sidenav", "breadcrumb", "breadcrumbs"),
         *("header", "footer", "site-header", "site-footer", "masthead", "topbar"),
     )
 )

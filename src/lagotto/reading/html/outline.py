@@ -76,9 +76,8 @@ _WITHIN = {
     for name in names.split()
 }
 FURNITURE = int(Within.NAV | Within.ASIDE | Within.FOOTER | Within.BANNER)
-_LINK, _UNSPOKEN, _BANNER = map(
-    int, (Within.LINK, Within.UNSPOKEN, Within.BANNER)
-)  # plain numbers are far quicker than flags
+# Plain numbers are far quicker than flags.
+_LINK, _UNSPOKEN, _BANNER = map(int, (Within.LINK, Within.UNSPOKEN, Within.BANNER))
 _SECTIONED = int(Within.MAIN | Within.ARTICLE)
 _STRONG, _SLANTED = frozenset(("b", "strong")), frozenset(("i", "em", "small"))
 _COUNTED = _STRONG | _SLANTED | {"a", "br", "img", "button", "input", "label"}

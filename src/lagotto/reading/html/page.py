@@ -1,7 +1,6 @@
 """A web page as a Document, all from one parse."""
 
 from html import escape
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from turbohtml import parse
@@ -13,20 +12,18 @@ from lagotto.reading.html.headline import choose_title
 from lagotto.reading.html.images import describe
 from lagotto.reading.html.links import Resolver, find_links
 from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.model import Model
 from lagotto.reading.html.published import stated_date, written_date
 from lagotto.reading.html.second_opinion import second_opinion
 from lagotto.reading.html.tidy import tidy
 from lagotto.reading.html.writer import convert, write
 from lagotto.types import Document, Image, ReadOptions
 
-if TYPE_CHECKING:
-    from lagotto.reading.html.model import Model
-
 _AT_ONCE, _AFTER_A_NOTICE = 1, 30  # seconds within which a meta refresh is a redirect
 _LITTLE = 500  # characters
 
 
-def read_html(source: str, url: str, options: ReadOptions, model: "Model | None" = None) -> Document:
+def read_html(source: str, url: str, options: ReadOptions, model: Model | None = None) -> Document:
     """`model` stands in for the shipped one, so that training can measure it on unseen pages."""
     page = parse(source, positions=False)
     about = Metadata(page, url)
