@@ -65,6 +65,8 @@ class ReadOptions(Struct, frozen=True):
     content: bool = True
     links: bool = False
     link_context: bool = False
+    images: bool = True
+    date: bool = True
 
 
 class Document(Struct, frozen=True):

@@ -29,9 +29,8 @@ class Extractor:
     async def extract(self, request: ExtractRequest) -> ExtractResponse:
         deadline = deadline_for(request.timeout or _TIMEOUTS[request.extract_depth])
         pages_by = deadline.ahead(_RANKING_SHARE * deadline.left) if request.query else deadline
-        options = PageOptions(
-            ReadOptions(request.extract_depth, request.format), freshness=Freshness.of(request)
-        )
+        read = ReadOptions(request.extract_depth, request.format, images=request.include_images, date=False)
+        options = PageOptions(read, freshness=Freshness.of(request))
         asked = list(dict.fromkeys(request.urls))
         outcomes = await asyncio.gather(*(self._get(url, options, pages_by) for url in asked))
 

@@ -104,6 +104,10 @@ class SearchRequest(FreshRequest):
         None, description="The most seconds to wait for pages."
     )
 
+    @property
+    def shows_dates(self) -> bool:
+        return self.topic == "news" or self.include_published_date or self.filter_by_published_date
+
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.start_date and self.end_date and self.end_date < self.start_date:

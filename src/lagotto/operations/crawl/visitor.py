@@ -39,9 +39,17 @@ class Visitor:
         self._ranker = ranker
         steered = bool(request.instructions or request.categories)
         self._freshness = Freshness.of(request)
-        self._read = ReadOptions(content=steered, format="text", links=True, link_context=steered)
+        self._read = ReadOptions(
+            content=steered, format="text", links=True, link_context=steered, images=False, date=False
+        )
         if isinstance(request, CrawlRequest):
-            self._read = replace(self._read, content=True, depth=request.extract_depth, format=request.format)
+            self._read = replace(
+                self._read,
+                content=True,
+                depth=request.extract_depth,
+                format=request.format,
+                images=request.include_images,
+            )
         self.steering: Steering | None = None  # known once the start page is
         self.deadline = deadline
         self.at_once = at_once

@@ -42,6 +42,10 @@ class Criteria:
         self.question = " ".join(_SITE.sub(" ", request.query).split()) or request.query  # without operators
 
     @property
+    def has_window(self) -> bool:
+        return bool(self._since or self._until)
+
+    @property
     def time_range(self) -> TimeRange | None:
         """The narrowest range that engines know and that holds the whole window."""
         if not self._since:

@@ -23,7 +23,11 @@ async def gather(
     depth = DEPTHS[request.search_depth]
     patience = patience_for(request)
     options = PageOptions(
-        ReadOptions(format=request.include_raw_content or "markdown"),
+        ReadOptions(
+            format=request.include_raw_content or "markdown",
+            images=request.include_images,
+            date=request.shows_dates or criteria.has_window,
+        ),
         render=depth.render,
         freshness=Freshness.of(request),
     )

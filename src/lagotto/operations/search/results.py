@@ -24,7 +24,7 @@ def result_of(lead: Lead, score: float, passages: list[str], request: SearchRequ
         "score": score,
         "raw_content": document.content if document and request.include_raw_content else None,
     }
-    if request.topic == "news" or request.include_published_date or request.filter_by_published_date:
+    if request.shows_dates:
         moment = lead.published
         result["published_date"] = format_datetime(moment.astimezone(UTC), usegmt=True) if moment else None
     if request.include_favicon:

@@ -29,7 +29,7 @@ def read_html(source: str, url: str, options: ReadOptions, model: Model | None =
     about = Metadata(page, url)
     resolve = Resolver(about.base)
     links = find_links(page, resolve, context=options.link_context) if options.links else ()
-    stated = stated_date(about, source) if options.content else None
+    stated = stated_date(about, source) if options.content and options.date else None
     body = tidy(page, unfold=options.depth == "advanced")
     document = Document(
         url,
@@ -56,10 +56,8 @@ def read_html(source: str, url: str, options: ReadOptions, model: Model | None =
         return replace(document, title=choose_title(about))
 
     main = Content(body, about, options, model)
-    images = describe(main.pictures(), resolve)
-    if (cover := about.say("og:image")) and (address := resolve.page(cover)):
-        images.setdefault(address, Image(address, about.say("og:image:alt")))
-    published = stated or written_date(main.outline.texts, main.start, body, about)
+    images = _images(main, about, resolve) if options.images else ()
+    published = stated or written_date(main.outline.texts, main.start, body, about) if options.date else None
     if rescued := _rescue(main, about, source):
         content = convert(rescued, about.base, options.format)
     else:
@@ -67,9 +65,14 @@ def read_html(source: str, url: str, options: ReadOptions, model: Model | None =
         content = write(body, resolve, options.format, nested=main.outline.holders)
     if not (content := content or _signposts(source, about.base, options)):
         raise Unreadable("the page holds no text")
-    return replace(
-        document, title=main.title, content=content, published=published, images=(*images.values(),)
-    )
+    return replace(document, title=main.title, content=content, published=published, images=images)
+
+
+def _images(main: Content, about: Metadata, resolve: Resolver) -> tuple[Image, ...]:
+    images = describe(main.pictures(), resolve)
+    if (cover := about.say("og:image")) and (address := resolve.page(cover)):
+        images.setdefault(address, Image(address, about.say("og:image:alt")))
+    return tuple(images.values())
 
 
 def _rescue(main: Content, about: Metadata, source: str) -> str:
