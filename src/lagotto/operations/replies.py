@@ -9,7 +9,7 @@ from lagotto.types import Deadline
 
 def deadline_for(timeout: float) -> Deadline:
     """When to stop working. Clients give up at their own `timeout`, so the answer must leave before it."""
-    return Deadline(current_call.get().began + timeout - min(0.1 * timeout, 2))
+    return Deadline(current_call.get().began + timeout - min(0.15 * timeout, 3))
 
 
 def envelope(

@@ -54,7 +54,6 @@ async def serve(engine: Engine, host: str, port: int) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)
         gc.freeze()
-        gc.set_threshold(20_000)
         _announce(f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}", made_key)
         await server.serve([listener])
 
