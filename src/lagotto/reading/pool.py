@@ -19,20 +19,13 @@ log = logging.getLogger(__name__)
 
 MAX_READ_SECONDS = 30
 MAX_QUEUED_BYTES = 512 << 20
+_HEAVY_BYTES = 400_000  # any higher gains a little throughput, and small pages wait half as long again
 _BACKLOG = 8  # pages that wait, for each worker
 _GRACE_SECONDS = 0.3  # about what a new worker costs, so work that nobody waits for gets this long to end
 _ERRORS = {kind.__name__: kind for kind in (NeedsBrowser, Challenged)}
 _OUTCOMES = msgspec.msgpack.Decoder(Outcome)
 # Workers parse strangers' files, so they get none of the server's secrets.
 _INHERITED = ("PATH", "HOME", "TMPDIR", "TEMP", "LANG", "LC_", "PYTHON", "LD_", "DYLD_", "SYSTEMROOT")
-
-
-def _is_heavy(body: bytes, content_type: str) -> bool:
-    """Whether reading may take long. Many web pages are large only for their scripts, which cost little."""
-    if len(body) <= 400_000:
-        return False
-    is_page = "html" in content_type and body[:100].lstrip().startswith(b"<")
-    return not is_page or len(body) > 1_500_000 or body.count(b"<") > 12_000
 
 
 class _Worker:
@@ -91,7 +84,7 @@ class ReaderPool:
         self, body: bytes, content_type: str, url: str, options: ReadOptions, *, cut: bool, deadline: Deadline
     ) -> Document:
         """Cancelling this stops the worker. `deadline` only tells a long file when to settle for a part."""
-        heavy = _is_heavy(body, content_type)
+        heavy = len(body) > _HEAVY_BYTES
         if heavy and self._queued_bytes > MAX_QUEUED_BYTES:
             raise Unreadable("the server has too many large pages waiting to be read; try again shortly")
         self._queued_bytes += len(body)
