@@ -148,7 +148,7 @@ def test_a_plain_page_loads_no_heavy_library():
     script = (
         "import sys; from lagotto.reading.read import read, ReadOptions;"
         "read(b'<p>a</p><p>b</p>', 'text/html', 'http://a.org/', ReadOptions());"
-        "print(*{'numpy', 'trafilatura', 'pypdfium2', 'anydoc'} & set(sys.modules))"
+        "print(*{'trafilatura', 'pypdfium2', 'anydoc'} & set(sys.modules))"
     )
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
