@@ -1,5 +1,6 @@
 """Running the server: bind, announce, serve, and drain on SIGTERM."""
 
+import asyncio
 import gc
 import os
 import signal
@@ -56,6 +57,12 @@ async def serve(engine: Engine, host: str, port: int) -> None:
         gc.freeze()
         _announce(f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}", made_key)
         await server.serve([listener])
+        # After a forced stop, requests must end before the engine does, or they would blame their sites.
+        unfinished = [*server.server_state.tasks]
+        for request in unfinished:
+            if not request.cancelling():
+                request.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
 
 
 def _bind(host: str, port: int) -> socket.socket:
