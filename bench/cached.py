@@ -18,7 +18,7 @@ import msgspec
 import psutil
 
 from bench.soak_web import Web, shared_stores
-from lagotto.concurrency import new_event_loop
+from lagotto.runtime.system import new_event_loop
 from tests.support.site import prose
 
 TARGET = 1000

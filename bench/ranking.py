@@ -24,10 +24,11 @@ from statistics import fmean, quantiles
 
 import psutil
 
+from lagotto.context import RequestContext
 from lagotto.ranking import Candidate, Ranker, without_links
 from lagotto.reading.read import read
 from lagotto.settings import Settings
-from lagotto.types import Deadline, Document, ReadOptions
+from lagotto.types import Document, ReadOptions
 
 LIBRARY = Path("/usr/share/doc/python3.11/html/library")
 LABELS = Path(__file__).with_name("technical_queries.json")
@@ -109,7 +110,11 @@ def cpu_seconds() -> float:
 async def measure_questions(ranker: Ranker, questions: list[Question], effort: str) -> None:
     async def rank(question: Question, candidates: list[Candidate], passages: int) -> list:
         ranking = await ranker.rank(
-            question.query, candidates, passages=passages, effort=effort, deadline=Deadline.after(120)
+            question.query,
+            candidates,
+            passages=passages,
+            effort=effort,
+            context=RequestContext.with_timeout(120),
         )
         assert not ranking.warnings, ranking.warnings
         return ranking.pages
@@ -123,7 +128,9 @@ async def measure_questions(ranker: Ranker, questions: list[Question], effort: s
         pages = await rank(question, question.candidates, 3)
         milliseconds = 1000 * (cpu_seconds() - began)
         passages = [passage for page in pages[:5] for passage in page.passages]
-        quote = await ranker.quote(question.query, passages, max_chars=300, deadline=Deadline.after(120))
+        quote = await ranker.quote(
+            question.query, passages, max_chars=300, context=RequestContext.with_timeout(120)
+        )
         figures = {
             "top1": [question.is_answered_by("".join(first.passages)[:500])],
             "top3": [question.is_answered_by("".join(pages[0].passages)[:1500])],
@@ -146,11 +153,11 @@ async def measure_questions(ranker: Ranker, questions: list[Question], effort: s
 async def measure_topics(ranker: Ranker, library: dict[str, Document]) -> None:
     """How well `score` tells each topic's pages from the rest, by what a link to them would show."""
     links = [f"{page.title.split(' — Python')[0]} library {name}" for name, page in library.items()]
-    await ranker.score("warm up", ["the model"], Deadline.after(120))
+    await ranker.score("warm up", ["the model"], RequestContext.with_timeout(120))
     precision, recall, seconds = [], [], []
     for label in json.loads(LABELS.read_bytes())["topics"]:
         began = cpu_seconds()
-        scores = await ranker.score(label["instruction"], links, Deadline.after(120))
+        scores = await ranker.score(label["instruction"], links, RequestContext.with_timeout(120))
         seconds.append(cpu_seconds() - began)
         wanted = [any(fnmatch(name, pattern) for pattern in label["pages"]) for name in library]
         precision += [right for right, score in zip(wanted, scores, strict=True) if score >= 0.5]

@@ -2,11 +2,11 @@ import threading
 
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.llm import connect, prompts
 from lagotto.operations.answer import NOT_FOUND, Answerer
 from lagotto.ranking import Ranker
 from lagotto.settings import Settings
-from lagotto.types import Deadline
 from tests.llm.server import ModelServer, Say, Status
 
 pytestmark = pytest.mark.anyio
@@ -30,7 +30,7 @@ async def answer(server):
     llm, ranker = connect(settings), Ranker(settings)
 
     def answer(results=RESULTS, depth="basic", *, model=llm, query=QUERY, seconds=100):
-        return Answerer(model, ranker).answer(query, results, depth, Deadline.after(seconds))
+        return Answerer(model, ranker).answer(query, results, depth, RequestContext.with_timeout(seconds))
 
     yield answer
     await llm.aclose()

@@ -9,9 +9,10 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from typing import Any, ClassVar, Self, TypeVar
 
-from lagotto.concurrency import Call, current_call, new_event_loop
 from lagotto.engine import Engine
 from lagotto.errors import LagottoError
+from lagotto.operations.replies import Call, current_call
+from lagotto.runtime.system import new_event_loop
 from lagotto.schema.crawl import CrawlRequest, CrawlResponse, MapRequest, MapResponse
 from lagotto.schema.extract import ExtractRequest, ExtractResponse
 from lagotto.schema.research import ResearchAccepted, ResearchLookup, ResearchRequest, ResearchResponse

@@ -25,7 +25,7 @@ class Engine:
         self.stores = stores
         self.web = web
         self.readers = readers
-        self.chain = Chain(settings, stores.pacer)
+        self.chain = Chain(settings, stores.rate_limiter)
         self.ranker = Ranker(settings)
         self.llm = llm.connect(settings)
 
@@ -52,7 +52,7 @@ class Engine:
             await asyncio.sleep(0)  # the worker starts up while this process goes on with its own start
             stores = Stores(settings)
             stack.push_async_callback(stores.aclose)
-            web = await Web.open(settings, stores.pacer)
+            web = await Web.open(settings, stores.rate_limiter)
             stack.push_async_callback(web.aclose)
             engine = cls(settings, stores, web, readers)
             for part in (engine.chain, engine.ranker, engine.llm, engine.research):

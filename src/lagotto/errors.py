@@ -26,10 +26,14 @@ from typing import Any
 
 
 class LagottoError(Exception):
+    """An error whose text is fit to show. It reads `cause: fix`, if a fix is given apart."""
+
     status = 500
 
-    def __init__(self, message: str, *, retry_after: float | None = None, **detail: Any) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, *, fix: str = "", retry_after: float | None = None, **detail: Any) -> None:
+        super().__init__(f"{cause}: {fix}" if fix else cause)
+        self.cause = cause
+        self.fix = fix
         self.retry_after = retry_after
         self.detail = detail  # sent beside the message in the error envelope
 

@@ -1,13 +1,8 @@
 """What the service counts. /metrics shows it; no label ever holds a key, a query or a URL."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Literal
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
-
-from lagotto.concurrency import current_call
 
 Stage = Literal["engine", "fetch", "read", "render", "rank", "answer"]
 
@@ -27,16 +22,3 @@ ENGINE_CALLS = Counter(
 ENGINE_UP = Gauge("lagotto_engine_up", "Whether an engine's last call worked", ["engine"], registry=REGISTRY)
 QUEUE_DEPTH = Gauge("lagotto_queue_depth", "Work that waits for its turn", ["queue"], registry=REGISTRY)
 WORKER_RESTARTS = Counter("lagotto_worker_restarts", "Reading workers that were replaced", registry=REGISTRY)
-
-
-@contextmanager
-def timed(stage: Stage) -> Iterator[None]:
-    """Time one step. Steps of a kind run side by side, so the call keeps the longest of each."""
-    began = time.perf_counter()
-    try:
-        yield
-    finally:
-        seconds = time.perf_counter() - began
-        STAGES.labels(stage).observe(seconds)
-        timings = current_call.get().timings
-        timings[stage] = max(seconds, timings.get(stage, 0))

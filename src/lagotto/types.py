@@ -3,36 +3,35 @@
 Reading workers import this module, so it stays free of heavy imports.
 """
 
-import time
 from datetime import datetime
-from typing import Literal, Protocol, Self
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
 Format = Literal["markdown", "text"]
 ExtractDepth = Literal["basic", "advanced"]
 
+NoticeKind = Literal[
+    "truncated",  # a size limit cut the text
+    "timeout",  # time ran out, and more of it would give more
+    "unreadable",  # a page, or a part of one, could not be read
+    "stale",  # an old copy stands in for one that could not be had
+    "sources",  # a search source failed, or may have missed something
+    "ranking",  # the ranking models were not used in full
+    "answer",  # the language model did not write the answer, or not all of it
+    "limit",  # a filter or a limit, the caller's or the server's, left something out
+]
 
-class Deadline(Struct, frozen=True, order=True):
-    """A moment on the monotonic clock."""
 
-    at: float
+class Notice(Struct, frozen=True, array_like=True):
+    """A warning to the caller: what is missing from a result, and why."""
 
-    @classmethod
-    def after(cls, seconds: float) -> Self:
-        return cls(time.monotonic() + seconds)
+    kind: NoticeKind
+    message: str
+    url: str | None = None  # the page that it is about, without credentials
 
-    @property
-    def left(self) -> float:
-        return max(0.0, self.at - time.monotonic())
-
-    def within(self, seconds: float) -> "Deadline":
-        """This deadline, or `seconds` from now if that is sooner."""
-        return min(self, Deadline.after(seconds))
-
-    def ahead(self, seconds: float) -> "Deadline":
-        """An earlier deadline that leaves `seconds` for what comes after."""
-        return Deadline(self.at - seconds)
+    def __str__(self) -> str:
+        return f"{self.url}: {self.message}" if self.url else self.message
 
 
 class Hit(Struct, frozen=True):
@@ -46,6 +45,8 @@ class Hit(Struct, frozen=True):
 
 
 class Link(Struct, frozen=True, array_like=True):
+    """A link that a page holds."""
+
     url: str  # absolute, HTTP(S), through `urls.without_fragment`
     text: str = ""
     context: str = ""  # a little of the text around the link
@@ -53,6 +54,8 @@ class Link(Struct, frozen=True, array_like=True):
 
 
 class Image(Struct, frozen=True, array_like=True):
+    """A picture that a page shows."""
+
     url: str
     description: str = ""
 
@@ -83,7 +86,7 @@ class Document(Struct, frozen=True):
     images: tuple[Image, ...] = ()
     links: tuple[Link, ...] = ()  # each URL once, in document order; a sitemap's entries
     refresh: str | None = None  # the target of a meta refresh that stands in for a redirect
-    truncated: str | None = None  # why this is only the first part of the page
+    notices: tuple[Notice, ...] = ()  # what is missing from `content`
     fingerprint: str = ""  # of the body, when links are asked for: equal for identical responses
 
 
@@ -95,18 +98,18 @@ class Cache(Protocol):
     async def set(self, key: str, value: bytes, seconds: float) -> None: ...
 
 
-class Pacer(Protocol):
-    """Spaces out calls to an engine or a host, across all callers. No method raises."""
+class RateLimiter(Protocol):
+    """Spaces out calls to an engine or a host, or by a key, across all callers. No method raises."""
 
-    async def reserve(self, name: str, interval: float, *, patience: float, burst: int = 1) -> float:
-        """Book a call to `name`, and return the seconds to wait before making it.
+    async def reserve(self, name: str, interval: float, *, max_wait: float, burst: int = 1) -> float:
+        """Reserve a call to `name`, and return the seconds to wait before making it.
 
-        Calls are `interval` apart once a `burst` is spent, and none starts during a rest.
-        A wait longer than `patience` is returned but not booked.
+        Calls are `interval` apart once a `burst` is spent, and none starts while `name` is blocked.
+        A wait longer than `max_wait` is returned, and nothing is reserved.
         """
 
-    async def rest(self, name: str, seconds: float) -> None:
-        """Let nobody call `name` for this long. A longer rest that is under way stands."""
+    async def block(self, name: str, seconds: float) -> None:
+        """Let nobody call `name` for this long. A longer block that is under way stands."""
 
-    async def resting(self, name: str) -> float:
-        """The seconds left of `name`'s rest."""
+    async def blocked_for(self, name: str) -> float:
+        """The seconds left of `name`'s block."""

@@ -7,10 +7,10 @@ import typing
 
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.llm import ModelFailed, Prompt, connect
 from lagotto.llm.claude import DEFAULT_MODEL
 from lagotto.settings import Settings
-from lagotto.types import Deadline
 from tests.llm.server import KEY, ModelServer, Say, Status
 from tests.support.loopback import CLOSED_ORIGIN
 
@@ -47,7 +47,7 @@ def llm(request, model, server):
 
 
 def ask(llm, seconds=100):
-    return llm.complete(PROMPT, Deadline.after(seconds))
+    return llm.complete(PROMPT, RequestContext.with_timeout(seconds))
 
 
 async def test_a_streamed_reply_comes_whole_and_without_the_thinking(llm, server):
@@ -102,7 +102,7 @@ async def test_a_truncated_reply_says_so(llm, server):
 
 
 async def test_a_silent_model_is_left_at_the_deadline(llm, server):
-    await llm.check(Deadline.after(100))
+    await llm.check(RequestContext.with_timeout(100))
     server.script = [Say("Late.", after=(released := threading.Event()))]
     with pytest.raises(ModelFailed, match="ran out of time"):
         await ask(llm, 0.2)
@@ -123,7 +123,8 @@ async def test_claude_gets_the_effort_and_a_model_that_the_sdk_knows(model, serv
     from anthropic.types import Model
 
     assert (
-        await model(anthropic_api_key=KEY, answer_effort="high").check(Deadline.after(100)) == DEFAULT_MODEL
+        await model(anthropic_api_key=KEY, answer_effort="high").check(RequestContext.with_timeout(100))
+        == DEFAULT_MODEL
     )
     assert server.asked[0].body["output_config"] == {"effort": "high"}
     assert DEFAULT_MODEL in typing.get_args(typing.get_args(Model)[0])
@@ -146,7 +147,9 @@ async def test_a_model_that_takes_no_max_tokens_gets_the_newer_parameter(model, 
 
 @pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/", "/v1/chat/completions"])
 async def test_the_base_url_may_be_written_in_any_usual_way(model, server, path):
-    assert await model(answer_base_url=server.url + path).check(Deadline.after(100)) == "small-chat"
+    assert (
+        await model(answer_base_url=server.url + path).check(RequestContext.with_timeout(100)) == "small-chat"
+    )
     assert server.asked[0].path == "/v1/chat/completions"
 
 

@@ -6,10 +6,9 @@ import sys
 import psutil
 import pytest
 
-from lagotto.concurrency import Call, current_call
+from lagotto.context import RequestContext
 from lagotto.ranking import Candidate
 from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, TOPICAL, Model, fetch_models
-from lagotto.types import Deadline
 from tests.ranking.hub import checkpoint
 from tests.support.needs import need
 
@@ -19,7 +18,9 @@ PAGES = [Candidate("", "dogs bark"), Candidate("", "cats purr")]
 
 
 async def rank(ranker, query="cats", effort="full", seconds=100):
-    return await ranker.rank(query, PAGES, passages=1, effort=effort, deadline=Deadline.after(seconds))
+    return await ranker.rank(
+        query, PAGES, passages=1, effort=effort, context=RequestContext.with_timeout(seconds)
+    )
 
 
 async def until(condition):
@@ -98,7 +99,7 @@ async def test_closing_stops_a_download(hub, new_ranker, children):
 async def test_no_model_is_sought_when_none_is_wanted(hub, new_ranker, children):
     off = new_ranker(rerank="off")
     assert (await rank(off)).warnings == (await rank(new_ranker(), effort="lexical")).warnings == []
-    await off.score("cats", ["cats"], Deadline.after(100))
+    await off.score("cats", ["cats"], RequestContext.with_timeout(100))
     assert set(off.status().values()) == {"off"}
     assert children() == []
 
@@ -151,7 +152,6 @@ async def test_the_ranking_process_is_replaced_after_a_crash(new_ranker, model_d
 
 async def test_words_serve_when_time_runs_out_or_too_many_wait(new_ranker, model_dir, children):
     async def call():
-        current_call.set(Call())
         return await rank(ranker)
 
     ranker = new_ranker(model_dir=model_dir, workers=1)

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.ranking import Candidate
 from lagotto.ranking.slices import Slicer
-from lagotto.types import Deadline
 
 pytestmark = pytest.mark.anyio
 
@@ -16,8 +16,8 @@ BREAD = "Sourdough bread needs flour, water and salt, and is left to rise overni
 
 
 async def rank(ranker, query, candidates, passages=1, effort="full", seconds=100):
-    deadline = Deadline.after(seconds)
-    return await ranker.rank(query, candidates, passages=passages, effort=effort, deadline=deadline)
+    context = RequestContext.with_timeout(seconds)
+    return await ranker.rank(query, candidates, passages=passages, effort=effort, context=context)
 
 
 async def test_the_page_and_the_passage_with_the_answer_come_first(ranker):

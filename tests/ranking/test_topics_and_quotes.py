@@ -1,8 +1,8 @@
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.ranking import names_a_topic
 from lagotto.ranking.topics import Topics
-from lagotto.types import Deadline
 
 pytestmark = pytest.mark.anyio
 
@@ -18,7 +18,7 @@ LINKS = {
 
 
 async def score(ranker, instruction, texts):
-    return await ranker.score(instruction, list(texts), Deadline.after(100))
+    return await ranker.score(instruction, list(texts), RequestContext.with_timeout(100))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ PASSAGES = [
 
 
 async def quote(ranker, query, passages, max_chars=300):
-    return await ranker.quote(query, passages, max_chars=max_chars, deadline=Deadline.after(100))
+    return await ranker.quote(query, passages, max_chars=max_chars, context=RequestContext.with_timeout(100))
 
 
 @pytest.mark.parametrize("max_chars", [50, 120, 300])

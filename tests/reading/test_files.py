@@ -134,7 +134,7 @@ def test_source_code_has_no_title_and_no_relative_links():
 def test_a_cut_body_is_read_and_marked(content_type):
     document = read("<p>First part</p><p>café".encode()[:-1], content_type, URL, ReadOptions(), cut=True)
     assert "First part" in document.content
-    assert "FETCH_MAX_BYTES" in document.truncated
+    assert "FETCH_MAX_BYTES" in document.notices[0].message
 
 
 def test_a_cut_inside_a_character_does_not_change_the_charset():
@@ -189,7 +189,7 @@ def test_inflating_stops_at_the_limit():
     body = gzip.compress(b"<urlset><url><loc>https://a.org/1</loc></url>" + b" " * (MAX_INFLATED + 1000), 1)
     document = read_page(body, "application/gzip")
     assert document.content == "https://a.org/1"
-    assert "too large" in document.truncated
+    assert "too large" in document.notices[0].message
 
 
 def test_damaged_gzip_is_a_failure():

@@ -116,10 +116,12 @@ def test_a_pdf_without_readable_text_fails_with_its_reason(body, reason):
 
 
 def test_a_mostly_scanned_pdf_says_so():
-    assert "3 of the PDF's 4 pages have no text" in read_page(pdf([column(LEFT), [], [], []])).truncated
+    assert (
+        "3 of the PDF's 4 pages have no text" in read_page(pdf([column(LEFT), [], [], []])).notices[0].message
+    )
 
 
 def test_a_long_pdf_stops_on_time_and_says_so():
     document = read(pdf([column(LEFT)] * 5000), "", URL, ReadOptions(), seconds=0.01)
     assert document.content.startswith(LEFT[0])
-    assert "5000 pages" in document.truncated
+    assert "5000 pages" in document.notices[0].message

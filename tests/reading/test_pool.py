@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from lagotto.concurrency import usable_cpus
+from lagotto.runtime.system import usable_cpus
 from tests.support.server import wait_for
 from tests.support.site import article
 

@@ -6,9 +6,9 @@ import json
 
 import pytest
 
-from lagotto.concurrency import Call, current_call
 from lagotto.errors import BadRequest, NotFound, RateLimited, SearchFailed, Unavailable
 from lagotto.llm import connect, prompts
+from lagotto.operations.replies import Call, current_call
 from lagotto.operations.research import Research
 from lagotto.operations.research.notes import MINI, PRO
 from lagotto.operations.research.planning import parts_of

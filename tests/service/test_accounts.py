@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lagotto.concurrency import ANONYMOUS, Call, current_call
+from lagotto.context import ANONYMOUS
 from lagotto.errors import (
     BadRequest,
     LagottoError,
@@ -19,6 +19,7 @@ from lagotto.errors import (
     Unavailable,
 )
 from lagotto.operations.accounts import meter
+from lagotto.operations.replies import Call, current_call
 from lagotto.schema.usage import FeedbackRequest, LogsRequest, UsageRequest
 from lagotto.store import database
 from tests.support.services import eventually

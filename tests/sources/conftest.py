@@ -2,11 +2,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
 from lagotto.settings import load_settings
 from lagotto.sources import Chain, Query
-from lagotto.store.pacer import LocalPacer
-from lagotto.types import Deadline
+from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import Engines
 from tests.sources.searx import running_searx
 from tests.sources.stub import Stub
@@ -17,7 +17,7 @@ class Searcher(Chain):
     """A chain with shorter words for tests."""
 
     async def find(self, text="truffle dogs", seconds=20, **fields):
-        return await self.search(Query(text, **fields), Deadline.after(seconds))
+        return await self.search(Query(text, **fields), RequestContext.with_timeout(seconds))
 
     async def urls(self, *args, **fields):
         return [hit.url for hit in (await self.find(*args, **fields)).hits]
@@ -36,8 +36,8 @@ async def chain():
     """Makes chains from settings, and closes them."""
     made = []
 
-    def make(pacer=None, **settings):
-        made.append(Searcher(load_settings(**settings), pacer or LocalPacer()))
+    def make(rate_limiter=None, **settings):
+        made.append(Searcher(load_settings(**settings), rate_limiter or LocalRateLimiter()))
         return made[-1]
 
     yield make

@@ -6,7 +6,7 @@ import pytest
 
 from lagotto.errors import SearchFailed, SettingsError
 from lagotto.sources import builtin, upstream
-from lagotto.store.pacer import LocalPacer
+from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import HANG
 from tests.support.loopback import CLOSED_ORIGIN, Reply
@@ -160,8 +160,8 @@ async def test_a_sole_source_is_back_long_before_its_rest_is_over(search, engine
 async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(chain, engines, status, gaps):
     recorded = []
 
-    class Recorder(LocalPacer):
-        async def rest(self, name, seconds):
+    class Recorder(LocalRateLimiter):
+        async def block(self, name, seconds):
             if name.endswith(":trial"):
                 recorded.append(seconds)
 

@@ -3,10 +3,10 @@ import asyncio
 import pytest
 
 from lagotto import metrics
+from lagotto.context import RequestContext
 from lagotto.sources import chain as chain_module
 from lagotto.sources import upstream
-from lagotto.store.pacer import LocalPacer
-from lagotto.types import Deadline
+from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import HANG, listing
 from tests.support.loopback import CLOSED_ORIGIN, Reply
@@ -48,8 +48,8 @@ async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(chain, 
     searxng = instance(BLOCKED)
     rests = []
 
-    class Recorder(LocalPacer):
-        async def rest(self, name, seconds):
+    class Recorder(LocalRateLimiter):
+        async def block(self, name, seconds):
             if name.endswith(":rest"):
                 rests.append(seconds)
 
@@ -67,9 +67,9 @@ async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(chain, 
 
 async def test_replicas_that_share_a_pacer_share_a_rest(chain, instance):
     first, second = instance(BLOCKED), instance(listing(B))
-    pacer = LocalPacer()
+    rate_limiter = LocalRateLimiter()
     for _ in range(2):
-        assert await chain(pacer, searxng_url=[first.origin, second.origin]).urls() == [B]
+        assert await chain(rate_limiter, searxng_url=[first.origin, second.origin]).urls() == [B]
     assert len(first.searches) == 1
 
 
@@ -163,8 +163,10 @@ async def test_a_query_never_goes_to_a_source_that_is_not_listed(chain, instance
 async def test_one_instance_within_reach_is_ready_and_the_check_tells_them_apart(chain, instance):
     up = instance(listing(A, B, failing={"brave": "CAPTCHA"}))
     search = chain(searxng_url=[CLOSED_ORIGIN, up.origin, instance(listing()).origin])
-    assert await search.ready(Deadline.after(20))
-    assert [(check.name, check.ok, check.detail) for check in await search.check(Deadline.after(20))] == [
+    assert await search.ready(RequestContext.with_timeout(20))
+    assert [
+        (check.name, check.ok, check.detail) for check in await search.check(RequestContext.with_timeout(20))
+    ] == [
         ("searxng-1", False, "unreachable"),
         ("searxng-2", True, "2 hits; failing engines: brave (CAPTCHA)"),
         ("searxng-3", False, "a plain search found nothing"),

@@ -54,7 +54,7 @@ import sys
 from lagotto.settings import Settings
 from lagotto.sources import Chain
 settings = Settings(search_sources="searxng,builtin,brave", searxng_url="http://localhost", brave_api_key="k")
-Chain(settings, pacer=None)
+Chain(settings, rate_limiter=None)
 print(sorted({"httpx2", "ddgs", "primp", "lxml", "babel"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -1,6 +1,6 @@
 import pytest
 
-from lagotto.types import Deadline
+from lagotto.context import RequestContext
 from tests.sources.engines import stories
 from tests.support.loopback import Reply
 
@@ -14,8 +14,8 @@ async def test_hits_of_all_its_engines_arrive(chain, searx):
     search = chain(searxng_url=searx.searx_url)
     assert await search.urls() == [B, A]
     assert await search.urls(category="news") == ["https://news.example/"]
-    assert await search.ready(Deadline.after(20))
-    assert [check.ok for check in await search.check(Deadline.after(20))] == [True]
+    assert await search.ready(RequestContext.with_timeout(20))
+    assert [check.ok for check in await search.check(RequestContext.with_timeout(20))] == [True]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.errors import SettingsError
-from lagotto.types import Deadline, Hit
+from lagotto.types import Hit
 from tests.sources.stub import HANG, listing
 from tests.support.loopback import CLOSED_ORIGIN, Reply
 
@@ -53,7 +54,12 @@ async def test_each_fault_names_its_fix_and_never_the_password(chain, instance, 
     search = chain(searxng_url=instance(reply).origin.replace("//", "//user:secret@"))
     message = await search.error("private words")
     assert words in message
-    shown = message + caplog.text + json.dumps(search.health()) + repr(await search.check(Deadline.after(20)))
+    shown = (
+        message
+        + caplog.text
+        + json.dumps(search.health())
+        + repr(await search.check(RequestContext.with_timeout(20)))
+    )
     for hidden in ("secret", b64encode(b"user:secret").decode(), "private"):
         assert hidden not in shown
 
@@ -61,15 +67,15 @@ async def test_each_fault_names_its_fix_and_never_the_password(chain, instance, 
 async def test_an_instance_that_is_down_fails_searches_readiness_and_the_check(chain):
     search = chain(searxng_url=CLOSED_ORIGIN.replace("//", "//user:secret@"))
     assert (await search.error()).startswith("failing engines: searxng (unreachable). Check that SearXNG")
-    assert not await search.ready(Deadline.after(20))
-    [check] = await search.check(Deadline.after(20))
+    assert not await search.ready(RequestContext.with_timeout(20))
+    [check] = await search.check(RequestContext.with_timeout(20))
     assert (check.name, check.ok) == ("searxng", False)
     assert "SEARXNG_URL" in check.fix
 
 
 async def test_readiness_sends_no_search(chain, instance):
     searxng = instance(listing(A))
-    assert await chain(searxng_url=searxng.origin).ready(Deadline.after(20))
+    assert await chain(searxng_url=searxng.origin).ready(RequestContext.with_timeout(20))
     assert not searxng.searches
 
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from lagotto.sources import builtin
-from lagotto.store.redis import RedisLink, RedisPacer
+from lagotto.store.redis import RedisLink, RedisRateLimiter
 from tests.sources.engines import stories
 from tests.sources.stub import listing
 from tests.support.loopback import Reply
@@ -16,18 +16,20 @@ A, B = "https://a.example/", "https://b.example/"
 
 
 @pytest.fixture
-async def pacers(redis):
+async def rate_limiters(redis):
     links = [RedisLink(redis.url) for _ in range(2)]
     for link in links:
         assert (await link.check()).ok
-    yield [RedisPacer(link) for link in links]
+    yield [RedisRateLimiter(link) for link in links]
     for link in links:
         await link.aclose()
 
 
-async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(chain, instance, pacers):
+async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(chain, instance, rate_limiters):
     first, second = instance(Reply("", 429)), instance(listing(B))
-    one, other = (chain(pacer, searxng_url=[first.origin, second.origin]) for pacer in pacers)
+    one, other = (
+        chain(rate_limiter, searxng_url=[first.origin, second.origin]) for rate_limiter in rate_limiters
+    )
     assert await one.urls() == await other.urls() == [B]
     assert len(first.searches) == 1
 
@@ -37,11 +39,14 @@ async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(ch
     assert await other.urls() == [A]
 
 
-async def test_replicas_share_an_engines_pace(chain, engines, pacers, monkeypatch):
+async def test_replicas_share_an_engines_pace(chain, engines, rate_limiters, monkeypatch):
     monkeypatch.setattr(builtin, "BURST", 1)
     monkeypatch.setattr(builtin, "INTERVAL", 600)
     engines.says["yahoo"] = stories(A)
-    searches = [chain(pacer, builtin_engines="yahoo", **engines.settings).urls() for pacer in pacers]
+    searches = [
+        chain(rate_limiter, builtin_engines="yahoo", **engines.settings).urls()
+        for rate_limiter in rate_limiters
+    ]
     outcomes = await asyncio.gather(*searches, return_exceptions=True)
     assert sorted("busy" in str(outcome) for outcome in outcomes) == [False, True]
     assert len(engines.asked("yahoo")) == 1

@@ -25,18 +25,20 @@ def needs_no_wait(coroutine):
 
 
 async def test_replicas_share_one_allowance_and_one_rest(open_stores, redis):
-    one, other = (open_stores(redis_url=redis.url).pacer for _ in range(2))
-    waits = [await pacer.reserve("key", HOUR, patience=0, burst=5) for pacer in [one, other] * 10]
+    one, other = (open_stores(redis_url=redis.url).rate_limiter for _ in range(2))
+    waits = [
+        await rate_limiter.reserve("key", HOUR, max_wait=0, burst=5) for rate_limiter in [one, other] * 10
+    ]
     assert waits.count(0) == 5
-    await one.rest("engine", HOUR)
-    assert await other.resting("engine") > HOUR - 60
+    await one.block("engine", HOUR)
+    assert await other.blocked_for("engine") > HOUR - 60
 
 
 async def test_everything_in_redis_expires(open_stores, redis):
     stores = open_stores(redis_url=redis.url)
     await stores.cache.set("page", b"body", float("inf"))
-    await stores.pacer.reserve("host", HOUR, patience=0)
-    await stores.pacer.rest("host", HOUR)
+    await stores.rate_limiter.reserve("host", HOUR, max_wait=0)
+    await stores.rate_limiter.block("host", HOUR)
     await stores.cache.flush()
     with redis.client() as client:
         assert [client.ttl(key) > 0 for key in client.scan_iter("lagotto:*")] == [True] * 3
@@ -45,16 +47,16 @@ async def test_everything_in_redis_expires(open_stores, redis):
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
 async def test_nobody_waits_for_a_lost_redis_and_it_is_used_again(open_stores, redis, fault):
     stores = open_stores(redis_url=redis.url)
-    await stores.pacer.rest("engine", HOUR)
-    await stores.pacer.reserve("spent", HOUR, patience=0)
+    await stores.rate_limiter.block("engine", HOUR)
+    await stores.rate_limiter.reserve("spent", HOUR, max_wait=0)
     getattr(redis, fault)()
 
     assert await asyncio.gather(*(stores.cache.get("page") for _ in range(100))) == [None] * 100
     assert needs_no_wait(stores.cache.get("page")) is None
-    assert needs_no_wait(stores.pacer.resting("engine")) > HOUR - 60
-    assert needs_no_wait(stores.pacer.reserve("key", HOUR, patience=0)) == 0
-    assert needs_no_wait(stores.pacer.reserve("key", HOUR, patience=0)) > HOUR - 60
-    assert needs_no_wait(stores.pacer.reserve("spent", HOUR, patience=0)) > HOUR - 60
+    assert needs_no_wait(stores.rate_limiter.blocked_for("engine")) > HOUR - 60
+    assert needs_no_wait(stores.rate_limiter.reserve("key", HOUR, max_wait=0)) == 0
+    assert needs_no_wait(stores.rate_limiter.reserve("key", HOUR, max_wait=0)) > HOUR - 60
+    assert needs_no_wait(stores.rate_limiter.reserve("spent", HOUR, max_wait=0)) > HOUR - 60
     assert "REDIS_URL" in (await redis_check(stores)).fix
 
     redis.start()
@@ -65,10 +67,10 @@ async def test_nobody_waits_for_a_lost_redis_and_it_is_used_again(open_stores, r
     await eventually(is_well)
     await stores.cache.set("page", b"body", 60)
     await stores.cache.flush()
-    await stores.pacer.reserve("shared again", HOUR, patience=0)
+    await stores.rate_limiter.reserve("shared again", HOUR, max_wait=0)
     other = open_stores(redis_url=redis.url)
     assert await other.cache.get("page") == b"body"
-    assert await other.pacer.reserve("shared again", HOUR, patience=0) > 0
+    assert await other.rate_limiter.reserve("shared again", HOUR, max_wait=0) > 0
 
 
 async def test_a_stalled_event_loop_is_not_taken_for_a_lost_redis(open_stores, redis, caplog):
@@ -101,7 +103,7 @@ async def test_a_full_redis_still_serves_what_it_has(open_stores, redis):
     await stores.cache.set("late", b"body", 60)
     await stores.cache.flush()
     assert [await stores.cache.get("early"), await stores.cache.get("late")] == [b"body", None]
-    assert [await stores.pacer.reserve("key", HOUR, patience=0) > 0 for _ in range(2)] == [False, True]
+    assert [await stores.rate_limiter.reserve("key", HOUR, max_wait=0) > 0 for _ in range(2)] == [False, True]
     assert "maxmemory-policy" in (await redis_check(stores)).fix
 
 

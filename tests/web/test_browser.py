@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from lagotto import urls
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, NeedsBrowser, Refused
 from lagotto.settings import Settings
-from lagotto.types import Deadline
 from lagotto.web.address import AddressPolicy
 from lagotto.web.browser import PAGES_AT_ONCE, Browser
 from tests.crawl.browsers import need_browser
@@ -61,7 +61,7 @@ def app(site, script, path="/", html=""):
 
 
 async def html_of(browser, url, seconds=40):
-    return (await browser.render(url, Deadline.after(seconds))).body.decode()
+    return (await browser.render(url, RequestContext.with_timeout(seconds))).body.decode()
 
 
 def descendants():
@@ -101,7 +101,7 @@ async def test_a_page_that_never_rests_is_still_taken(browser, site):
 async def test_the_final_url_keeps_the_route_after_a_scripted_move(browser, site):
     app(site, f"show('{TEXT}' + location.hash)", "/new")
     response = await browser.render(
-        app(site, "location = '/new' + location.hash") + "#/guide", Deadline.after(40)
+        app(site, "location = '/new' + location.hash") + "#/guide", RequestContext.with_timeout(40)
     )
     assert response.url == site.url("/new#/guide")
     assert f"{TEXT}#/guide" in response.body.decode()
@@ -232,7 +232,7 @@ async def test_the_sandbox_is_on_or_nothing_is_rendered():
     need_browser()
     (browser, _), others = new_browser(render_without_sandbox=False), descendants()
     try:
-        health = await browser.check(Deadline.after(40))
+        health = await browser.check(RequestContext.with_timeout(40))
         switches = " ".join(part for process in descendants() - others for part in process.cmdline())
     finally:
         await browser.aclose()
@@ -258,7 +258,7 @@ async def test_a_browser_that_does_not_start_is_named_and_was_given_no_secrets(t
     program.write_text(f"#!/bin/sh\nenv > {tmp_path}/environment\nexit 1\n")
     program.chmod(0o700)
     browser, _ = new_browser(browser_path=program)
-    health = await browser.check(Deadline.after(40))
+    health = await browser.check(RequestContext.with_timeout(40))
     await browser.aclose()
     assert health == (False, "the browser does not start: reinstall it, or set BROWSER_PATH")
     given = (tmp_path / "environment").read_text()

@@ -11,10 +11,10 @@ from contextlib import asynccontextmanager
 import pytest
 import trustme
 
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, Refused
 from lagotto.settings import load_settings
-from lagotto.store.pacer import LocalPacer
-from lagotto.types import Deadline
+from lagotto.store.rate_limiter import LocalRateLimiter
 from lagotto.web.address import AddressPolicy
 from lagotto.web.fetcher import Fetcher
 from lagotto.web.gate import Gate
@@ -53,8 +53,8 @@ async def fetching(answers=(PUBLIC,), **overrides):
     policy = AddressPolicy(settings)
     gate = Gate(policy, settings.outbound_proxy, resolver=resolver)
     await gate.open()
-    fetcher = Fetcher(settings, gate, policy, LocalPacer())
-    yield lambda url: fetcher.fetch(url, Deadline.after(20))
+    fetcher = Fetcher(settings, gate, policy, LocalRateLimiter())
+    yield lambda url: fetcher.fetch(url, RequestContext.with_timeout(20))
     fetcher.close()
     await gate.aclose()
 

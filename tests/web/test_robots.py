@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, Refused
 from lagotto.settings import Settings
-from lagotto.store.pacer import LocalPacer
-from lagotto.types import Deadline
+from lagotto.store.rate_limiter import LocalRateLimiter
 from lagotto.web.access import Web
 from lagotto.web.robots import MAX_CRAWL_DELAY, Robots
 from tests.support.site import Reply, Site, redirect
@@ -15,14 +15,14 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 async def web():
-    web = await Web.open(Settings(allowed_networks=["127.0.0.1"]), LocalPacer())
+    web = await Web.open(Settings(allowed_networks=["127.0.0.1"]), LocalRateLimiter())
     yield web
     await web.aclose()
 
 
 async def allows(robots, url):
     try:
-        await robots.admit(url, Deadline.after(20))
+        await robots.admit(url, RequestContext.with_timeout(20))
     except Refused:
         return False
     return True
@@ -79,12 +79,12 @@ async def test_redirects_are_followed_and_a_loop_counts_as_no_file(web, site):
 )
 async def test_crawl_delay_is_capped(web, site, asked, given):
     site.add("/robots.txt", f"User-agent: *\nCrawl-delay: {asked}")
-    assert await web.robots.admit(site.url(), Deadline.after(20)) == given
+    assert await web.robots.admit(site.url(), RequestContext.with_timeout(20)) == given
 
 
 async def test_the_file_is_fetched_once_even_if_the_first_to_ask_gives_up(web, site):
     site.add("/robots.txt", "", delay=0.3)
-    hasty = web.robots.admit(site.url(), Deadline.after(0.05))
+    hasty = web.robots.admit(site.url(), RequestContext.with_timeout(0.05))
     first, *rest = await asyncio.gather(
         hasty, *(allows(web.robots, site.url(f"/{n}")) for n in range(20)), return_exceptions=True
     )

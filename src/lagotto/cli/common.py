@@ -43,8 +43,9 @@ def run(work: Callable[["Engine"], Awaitable[T]]) -> T:
     """Do `work` in this process, with no server."""
     import asyncio
 
-    from lagotto.concurrency import Call, current_call, new_event_loop
     from lagotto.engine import Engine
+    from lagotto.operations.replies import Call, current_call
+    from lagotto.runtime.system import new_event_loop
     from lagotto.settings import load_settings
 
     async def in_engine() -> T:

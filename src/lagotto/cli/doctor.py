@@ -8,8 +8,9 @@ from lagotto.cli.common import FAILED, MISUSED, plain, show, show_json
 from lagotto.errors import SettingsError
 
 if TYPE_CHECKING:
-    from lagotto.operations.doctor import Finding
+    from lagotto.runtime.health import Health
 
+_FIELDS = ("name", "state", "detail", "fix")
 _COLOURS = {"ok": "green", "off": None, "warning": "yellow", "failed": "red"}
 
 
@@ -22,33 +23,33 @@ def doctor(
     This searches once with each source, and sends the LLM one short prompt. It exits with 1 if a check
     fails, and with 2 if a setting is wrong.
     """
-    import msgspec
-
-    from lagotto.operations.doctor import Finding
+    from lagotto.runtime.health import Health
 
     try:
         findings = _examine(timeout)
         code = FAILED if any(finding.state == "failed" for finding in findings) else 0
     except SettingsError as error:
         fix = "Correct it in the environment or in .env. Nothing else was checked."
-        findings, code = [Finding("settings", "failed", str(error), fix)], MISUSED
+        findings, code = [Health("settings", "failed", str(error), fix)], MISUSED
     if as_json:
-        show_json({"ok": not code, "checks": msgspec.to_builtins(findings)})
+        checks = [{name: getattr(finding, name) for name in _FIELDS} for finding in findings]
+        show_json({"ok": not code, "checks": checks})
     else:
         _show(findings)
     raise typer.Exit(code)
 
 
-def _examine(seconds: int) -> list["Finding"]:
+def _examine(seconds: int) -> list["Health"]:
     import asyncio
     import logging
 
-    from lagotto.concurrency import Call, current_call, new_event_loop
     from lagotto.engine import Engine
     from lagotto.operations.doctor import examine
+    from lagotto.operations.replies import Call, current_call
+    from lagotto.runtime.system import new_event_loop
     from lagotto.settings import load_settings
 
-    async def in_engine() -> list["Finding"]:
+    async def in_engine() -> list["Health"]:
         async with Engine.open(load_settings()) as engine:
             current_call.set(Call())
             return await examine(engine, seconds)
@@ -58,7 +59,7 @@ def _examine(seconds: int) -> list["Finding"]:
         return runner.run(in_engine())
 
 
-def _show(findings: list["Finding"]) -> None:
+def _show(findings: list["Health"]) -> None:
     width = max(len(finding.name) for finding in findings)
     for finding in findings:
         state = typer.style(f"{finding.state:7}", fg=_COLOURS[finding.state], dim=finding.state == "off")

@@ -80,7 +80,7 @@ async def _first_model(client: "AsyncOpenAI") -> str:
     for model in (await client.models.list()).data or []:
         if "embed" not in model.id:
             return model.id
-    raise ModelFailed("ANSWER_BASE_URL lists no chat model: load one, or set ANSWER_MODEL")
+    raise ModelFailed("ANSWER_BASE_URL lists no chat model", fix="load one, or set ANSWER_MODEL")
 
 
 def _without_thoughts(text: str) -> str:

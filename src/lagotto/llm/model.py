@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
+from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
 from lagotto.llm.prompts import count_tokens
 from lagotto.settings import Settings
-from lagotto.types import Deadline
 
 _ATTEMPTS = 3
 _FIRST_PAUSE = 0.5
@@ -54,11 +54,11 @@ class LLM(ABC):
         self._settings = settings
         self._opening: asyncio.Future[Any] | None = None
 
-    async def complete(self, prompt: Prompt, deadline: Deadline) -> Reply:
+    async def complete(self, prompt: Prompt, context: RequestContext) -> Reply:
         """The model's reply, which is never blank. Raises ModelFailed, and nothing else."""
         try:
-            async with asyncio.timeout(deadline.left):
-                reply = await self._persist(prompt, deadline)
+            async with asyncio.timeout(context.time_left):
+                reply = await self._persist(prompt, context)
         except TimeoutError:
             raise ModelFailed("the model ran out of time") from None
         # A lone surrogate is valid in the JSON that came in, and in none that we send out.
@@ -67,9 +67,9 @@ class LLM(ABC):
             raise ModelFailed("the model ran out of tokens" if reply.cut else "the model's reply was empty")
         return Reply(text, reply.cut, sum(map(count_tokens, (prompt.instructions, prompt.data, text))))
 
-    async def check(self, deadline: Deadline) -> str:
+    async def check(self, context: RequestContext) -> str:
         """Make the model say a word, and return its name. Raises ModelFailed."""
-        await self.complete(Prompt("Reply with one word.", "Ready?", max_tokens=500), deadline)
+        await self.complete(Prompt("Reply with one word.", "Ready?", max_tokens=500), context)
         return self.name
 
     async def aclose(self) -> None:
@@ -79,7 +79,7 @@ class LLM(ABC):
             if not opening.exception():
                 await opening.result().close()
 
-    async def _persist(self, prompt: Prompt, deadline: Deadline) -> Reply:
+    async def _persist(self, prompt: Prompt, context: RequestContext) -> Reply:
         attempt = 0
         while True:
             try:
@@ -89,7 +89,7 @@ class LLM(ABC):
                 failure = error if isinstance(error, ModelFailed) else self._explain(error)
             pause = max(failure.retry_after or 0, _FIRST_PAUSE * 2**attempt)
             attempt += 1
-            if failure.retry_after is None or attempt == _ATTEMPTS or pause > deadline.left / 4:
+            if failure.retry_after is None or attempt == _ATTEMPTS or pause > context.time_left / 4:
                 raise failure
             await asyncio.sleep(pause)
 
@@ -97,9 +97,13 @@ class LLM(ABC):
         """Both SDKs give their errors the same names and attributes."""
         status = getattr(error, "status_code", None)
         if status in (401, 403):
-            return ModelFailed(f"the model's server refused the key ({status}): check {self.key_setting}")
+            return ModelFailed(
+                f"the model's server refused the key ({status})", fix=f"check {self.key_setting}"
+            )
         if status == 404:
-            return ModelFailed(f"the model was not found (404): check ANSWER_MODEL and {self.url_setting}")
+            return ModelFailed(
+                "the model was not found (404)", fix=f"check ANSWER_MODEL and {self.url_setting}"
+            )
         if status == 402:
             return ModelFailed("the model's account is out of credit (402)")
         if status and (status in (408, 429) or status >= 500):
@@ -108,10 +112,12 @@ class LLM(ABC):
             return ModelFailed(f"the model {state} ({status})", retry_after=_retry_after(headers))
         if status and status >= 300:
             return ModelFailed(
-                f"the model rejected the request ({status}): check ANSWER_MODEL, ANSWER_CONTEXT"
+                f"the model rejected the request ({status})", fix="check ANSWER_MODEL, ANSWER_CONTEXT"
             )
         if type(error).__name__ in ("APIConnectionError", "APITimeoutError"):
-            return ModelFailed(f"the connection to the model failed: check {self.url_setting}", retry_after=0)
+            return ModelFailed(
+                "the connection to the model failed", fix=f"check {self.url_setting}", retry_after=0
+            )
         return broke_off()
 
     def _http_options(self) -> dict[str, Any]:

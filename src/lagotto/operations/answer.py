@@ -7,12 +7,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lagotto.context import RequestContext
 from lagotto.llm import LLM, ModelFailed, Prompt, prompts
-from lagotto.metrics import timed
 from lagotto.operations.replies import join_passages
 from lagotto.ranking import Ranker
 from lagotto.schema.search import SearchResult
-from lagotto.types import Deadline
 
 Depth = Literal["basic", "advanced"]
 
@@ -50,7 +49,7 @@ class Answerer:
         self._ranker = ranker
 
     async def answer(
-        self, query: str, results: Sequence[SearchResult], depth: Depth, deadline: Deadline
+        self, query: str, results: Sequence[SearchResult], depth: Depth, context: RequestContext
     ) -> Answer:
         """Never raises: a search does not fail for its answer."""
         size = _SIZES[depth]
@@ -61,22 +60,22 @@ class Answerer:
         ]
         if not excerpts:
             return Answer(NOT_FOUND)
-        with timed("answer"):
+        with context.timed("answer"):
             reason = NO_MODEL
             if self._llm:
-                in_time = deadline.ahead(_QUOTING_SECONDS).within(size.seconds)
+                in_time = context.reserving(_QUOTING_SECONDS).within(size.seconds)
                 try:
                     return await _write(self._llm, query, excerpts, size, in_time)
                 except ModelFailed as failure:
                     reason = str(failure)
-            quote = await self._quote(query, [excerpt.text for excerpt in excerpts], size.quotes, deadline)
+            quote = await self._quote(query, [excerpt.text for excerpt in excerpts], size.quotes, context)
         warning = f"The answer is quoted from the results, because {reason}."
         return Answer(quote or NOT_FOUND, [warning], degraded=self._llm is not None)
 
-    async def _quote(self, query: str, passages: list[str], most: int, deadline: Deadline) -> str:
+    async def _quote(self, query: str, passages: list[str], most: int, context: RequestContext) -> str:
         quotes: list[str] = []
         while passages and len(quotes) < most:
-            quote = await self._ranker.quote(query, passages, max_chars=_QUOTED_CHARS, deadline=deadline)
+            quote = await self._ranker.quote(query, passages, max_chars=_QUOTED_CHARS, context=context)
             if not quote:
                 break
             quotes.append(quote)
@@ -91,7 +90,7 @@ def passages_of(result: SearchResult) -> list[str]:
 
 
 async def _write(
-    llm: LLM, query: str, excerpts: list[prompts.Excerpt], size: _Size, deadline: Deadline
+    llm: LLM, query: str, excerpts: list[prompts.Excerpt], size: _Size, context: RequestContext
 ) -> Answer:
     instructions = (
         f"Answer the question {size.length}, in the language of the question, using only the sources. "
@@ -102,7 +101,7 @@ async def _write(
     reply_tokens = min(size.reply_tokens, llm.context_tokens // 3)
     room = llm.context_tokens - reply_tokens - prompts.count_tokens(instructions + question)
     sources = prompts.sources(prompts.fit(excerpts, min(room, size.source_tokens)))
-    reply = await llm.complete(Prompt(instructions, f"{sources}\n{question}", reply_tokens), deadline)
+    reply = await llm.complete(Prompt(instructions, f"{sources}\n{question}", reply_tokens), context)
     if not reply.cut:
         return Answer(reply.text)
     if text := prompts.whole_sentences(reply.text):

@@ -15,7 +15,7 @@ from lagotto.types import Cache
 T = TypeVar("T")
 
 
-class Entry(Struct, Generic[T], array_like=True):
+class CacheEntry(Struct, Generic[T], array_like=True):
     value: T
     made_at: float
     fresh_until: float
@@ -44,35 +44,35 @@ class Freshness(Struct, frozen=True):
             return cls(cached_only=hours is not None, fallback=fallback)
         return cls(max_age=hours * 3600, fallback=fallback)
 
-    def accepts(self, entry: Entry[Any]) -> bool:
+    def accepts(self, entry: CacheEntry[Any]) -> bool:
         if self.max_age is None:
             return self.cached_only or time.time() < entry.fresh_until
         return time.time() - entry.made_at < self.max_age
 
 
-class Shelf(Generic[T]):
+class TypedCache(Generic[T]):
     """One kind of entry. `scope` holds the settings that shape such entries, so other settings miss them."""
 
     def __init__(self, cache: Cache, kind: str, value_type: Any, scope: object) -> None:
         self._cache = cache
         self._kind = kind
-        self._decoder = msgspec.msgpack.Decoder(Entry[value_type])
+        self._decoder = msgspec.msgpack.Decoder(CacheEntry[value_type])
         self._scope = msgspec.msgpack.encode((__version__, scope))
 
     def key(self, *parts: object) -> str:
         digest = hashlib.blake2b(self._scope + msgspec.msgpack.encode(parts), digest_size=16)
         return f"{self._kind}:{digest.hexdigest()}"
 
-    async def get(self, key: str) -> Entry[T] | None:
+    async def get(self, key: str) -> CacheEntry[T] | None:
         try:
-            entry: Entry[T] | None = self._decoder.decode(await self._cache.get(key) or b"")
+            entry: CacheEntry[T] | None = self._decoder.decode(await self._cache.get(key) or b"")
         except (msgspec.DecodeError, UnicodeError):  # absent or damaged
             entry = None
         outcome = "miss" if not entry else "hit" if time.time() < entry.fresh_until else "stale"
         CACHE.labels(self._kind, outcome).inc()
         return entry
 
-    async def put(self, key: str, entry: Entry[T], *, keep: float = 0) -> None:
+    async def put(self, key: str, entry: CacheEntry[T], *, keep: float = 0) -> None:
         """Hold the entry while it is fresh, and for `keep` seconds in any case."""
         if (seconds := max(keep, entry.fresh_until - time.time())) > 0:
             await self._cache.set(key, msgspec.msgpack.encode(entry), seconds)

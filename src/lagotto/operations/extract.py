@@ -4,15 +4,15 @@ import asyncio
 import math
 
 from lagotto import urls
-from lagotto.concurrency import current_call
+from lagotto.context import RequestContext
 from lagotto.errors import BadRequest, BadUrl, PageError
-from lagotto.operations.caching import Entry, Freshness, Shelf
+from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.operations.pages import Page, PageOptions, Pages
-from lagotto.operations.replies import deadline_for, envelope, join_passages
+from lagotto.operations.replies import current_call, deadline_for, envelope, join_passages
 from lagotto.ranking import Candidate, Ranker
 from lagotto.schema.base import FailedResult
 from lagotto.schema.extract import ExtractRequest, ExtractResponse, ExtractResult
-from lagotto.types import Cache, Deadline, Document, ReadOptions
+from lagotto.types import Cache, Document, ReadOptions
 
 _TIMEOUTS = {"basic": 10, "advanced": 30}
 _CREDITS_FOR_FIVE = {"basic": 1, "advanced": 2}
@@ -24,11 +24,11 @@ class Extractor:
     def __init__(self, pages: Pages, ranker: Ranker, cache: Cache, scope: object) -> None:
         self._pages = pages
         self._ranker = ranker
-        self._held = Shelf[ExtractResult](cache, "held", ExtractResult, scope)
+        self._held = TypedCache[ExtractResult](cache, "held", ExtractResult, scope)
 
     async def extract(self, request: ExtractRequest) -> ExtractResponse:
-        deadline = deadline_for(request.timeout or _TIMEOUTS[request.extract_depth])
-        pages_by = deadline.ahead(_RANKING_SHARE * deadline.left) if request.query else deadline
+        context = deadline_for(request.timeout or _TIMEOUTS[request.extract_depth])
+        pages_by = context.reserving(_RANKING_SHARE * context.time_left) if request.query else context
         read = ReadOptions(request.extract_depth, request.format, images=request.include_images, date=False)
         options = PageOptions(read, freshness=Freshness.of(request))
         asked = list(dict.fromkeys(request.urls))
@@ -53,11 +53,11 @@ class Extractor:
                 candidates,
                 passages=request.chunks_per_source,
                 effort="full",
-                deadline=deadline,
+                context=context,
             )
             for ranked in ranking.pages:
                 results[ranked.index]["raw_content"] = join_passages(ranked.passages)
-            warnings += ranking.warnings
+            warnings += map(str, ranking.warnings)
         credits = math.ceil(len(results) / 5) * _CREDITS_FOR_FIVE[request.extract_depth]
         return {
             "results": results,
@@ -69,7 +69,7 @@ class Extractor:
         """Keep a result for a caller who reads it in parts, so that offsets fit even if the page changes."""
         if not urls.split(urls.repair(result["url"])).credentials:
             for url in {result["url"], result.get("final_url", result["url"])}:
-                await self._held.put(self._hold_key(request, url), Entry.lasting(result, _HOLD_SECONDS))
+                await self._held.put(self._hold_key(request, url), CacheEntry.lasting(result, _HOLD_SECONDS))
 
     async def held(self, request: ExtractRequest, url: str) -> ExtractResult | None:
         entry = await self._held.get(self._hold_key(request, url))
@@ -78,9 +78,9 @@ class Extractor:
     def _hold_key(self, request: ExtractRequest, url: str) -> str:
         return self._held.key(current_call.get().owner, url, request.extract_depth, request.format)
 
-    async def _get(self, url: str, options: PageOptions, deadline: Deadline) -> Page | PageError:
+    async def _get(self, url: str, options: PageOptions, context: RequestContext) -> Page | PageError:
         try:
-            return await self._pages.get(urls.repair(url), options, deadline)
+            return await self._pages.get(urls.repair(url), options, context)
         except PageError as error:
             return error
 

@@ -6,13 +6,13 @@ import contextlib
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lagotto import urls
-from lagotto.concurrency import SingleFlight
+from lagotto import headers, urls
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, NeedsBrowser, OutOfTime, PageError
-from lagotto.operations.caching import Entry, Freshness, Shelf
+from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.reading.pool import ReaderPool
-from lagotto.types import Cache, Deadline, Document, ReadOptions
-from lagotto.web import headers
+from lagotto.runtime.scheduling import SingleFlight
+from lagotto.types import Cache, Document, ReadOptions
 from lagotto.web.access import Web
 from lagotto.web.fetcher import Response, Trip
 
@@ -44,21 +44,21 @@ class Pages:
     def __init__(self, web: Web, readers: ReaderPool, cache: Cache) -> None:
         self._web = web
         self._readers = readers
-        self._shelf = Shelf[_Copy](cache, "page", _Copy, web.scope)
+        self._cache = TypedCache[_Copy](cache, "page", _Copy, web.scope)
         self._flights = SingleFlight[Page]()
 
-    async def get(self, url: str, options: PageOptions, deadline: Deadline) -> Page:
+    async def get(self, url: str, options: PageOptions, context: RequestContext) -> Page:
         """The page at a URL that came from `urls.repair` or `urls.resolve`, or a PageError."""
         url = urls.without_fragment(url)
-        key = self._shelf.key(url, options.read)
-        old = await self._shelf.get(key)
+        key = self._cache.key(url, options.read)
+        old = await self._cache.get(key)
         if old and options.freshness.accepts(old):
             return _page(old.value.document)
         if options.freshness.cached_only:
             raise FetchFailed("the page is not in the cache, and max_age_hours=-1 forbids fetching it")
         try:
-            async with asyncio.timeout(deadline.left):
-                return await self._load_once(key, url, options, old.value if old else None, deadline)
+            async with asyncio.timeout(context.time_left):
+                return await self._load_once(key, url, options, old.value if old else None, context)
         except TimeoutError:
             failure: FetchFailed = OutOfTime("the page was not fetched and read before the request's timeout")
         except FetchFailed as error:
@@ -69,7 +69,7 @@ class Pages:
         raise failure
 
     async def _load_once(
-        self, key: str, url: str, options: PageOptions, old: _Copy | None, deadline: Deadline
+        self, key: str, url: str, options: PageOptions, old: _Copy | None, context: RequestContext
     ) -> Page:
         """Join the same work if it is under way, and go on alone if its starter had less time."""
         started_here = False
@@ -77,7 +77,7 @@ class Pages:
         async def load() -> Page:
             nonlocal started_here
             started_here = True
-            return await self._load(key, url, options, old, deadline)
+            return await self._load(key, url, options, old, context)
 
         while True:
             try:
@@ -87,64 +87,66 @@ class Pages:
                     raise
 
     async def _load(
-        self, key: str, url: str, options: PageOptions, old: _Copy | None, deadline: Deadline
+        self, key: str, url: str, options: PageOptions, old: _Copy | None, context: RequestContext
     ) -> Page:
-        await self._readers.room()
+        await self._readers.room(context)
         trip = self._web.fetcher.trip()
-        copy, whole = await self._retrieve(url, options, old, trip, deadline)
+        copy, whole = await self._retrieve(url, options, old, trip, context)
         private = headers.is_private(copy.headers) or any(
             urls.split(address).credentials for address in (url, copy.document.url)
         )
         if whole and not private:
             seconds = min(headers.lifetime(copy.headers), trip.lifetime, _KEEP_SECONDS)
-            await self._shelf.put(key, Entry.lasting(copy, seconds), keep=_KEEP_SECONDS)
+            await self._cache.put(key, CacheEntry.lasting(copy, seconds), keep=_KEEP_SECONDS)
         return _page(copy.document, private=private)
 
     async def _retrieve(
-        self, url: str, options: PageOptions, old: _Copy | None, trip: Trip, deadline: Deadline
+        self, url: str, options: PageOptions, old: _Copy | None, trip: Trip, context: RequestContext
     ) -> tuple[_Copy, bool]:
         """A copy, and whether it is all that more time would have given."""
         fetcher = self._web.fetcher
         admit = self._web.robots.admit if options.polite else None
         conditions = (old.document.url, headers.conditions(old.headers)) if old else None
         while True:
-            response = await fetcher.fetch(url, deadline, admit=admit, trip=trip, conditions=conditions)
+            response = await fetcher.fetch(url, context, admit=admit, trip=trip, conditions=conditions)
             if old and response.status == 304:
                 return _Copy(old.document, old.headers | response.headers), True
-            document = await self._read_or_render(response, options, deadline)
+            document = await self._read_or_render(response, options, context)
             if not document.refresh:
-                return _Copy(document, response.headers), response.cut or not document.truncated
+                return _Copy(document, response.headers), response.cut or not document.notices
             trip.redirect(response)
             url = urls.without_fragment(document.refresh)
 
-    async def _read_or_render(self, response: Response, options: PageOptions, deadline: Deadline) -> Document:
+    async def _read_or_render(
+        self, response: Response, options: PageOptions, context: RequestContext
+    ) -> Document:
         try:
-            document = await self._read(response, options, deadline)
+            document = await self._read(response, options, context)
         except NeedsBrowser:
             if not options.render:
                 raise
-            return await self._render(response.url, options, deadline)
+            return await self._render(response.url, options, context)
         if options.render and options.read.depth == "advanced" and _scripts_may_add(document, response):
             with contextlib.suppress(PageError):
-                rendered = await self._render(response.url, options, deadline.within(deadline.left / 2))
+                rendered = await self._render(response.url, options, context.within(context.time_left / 2))
                 return max(document, rendered, key=lambda version: len(version.content))
         return document
 
-    async def _render(self, url: str, options: PageOptions, deadline: Deadline) -> Document:
-        response = await self._web.browser.render(url, deadline)
+    async def _render(self, url: str, options: PageOptions, context: RequestContext) -> Document:
+        response = await self._web.browser.render(url, context)
         try:
-            return await self._read(response, options, deadline)
+            return await self._read(response, options, context)
         except NeedsBrowser:
             raise NeedsBrowser("the page stayed empty even after its JavaScript ran in a browser") from None
 
-    async def _read(self, response: Response, options: PageOptions, deadline: Deadline) -> Document:
+    async def _read(self, response: Response, options: PageOptions, context: RequestContext) -> Document:
         document = await self._readers.read(
             response.body,
             response.content_type,
             response.url,
             options.read,
             cut=response.cut,
-            deadline=deadline,
+            context=context,
         )
         images = tuple(image for image in document.images if not self._web.policy.blocks(image.url))
         return _without_password(replace(document, images=images))
@@ -168,6 +170,5 @@ def _scripts_may_add(document: Document, response: Response) -> bool:
 
 
 def _page(document: Document, *notes: str, private: bool = False) -> Page:
-    if document.truncated:
-        notes = (*notes, f"truncated: {document.truncated}")
+    notes = (*notes, *(notice.message for notice in document.notices))
     return Page(document, tuple(f"{urls.without_credentials(document.url)}: {n}" for n in notes), private)

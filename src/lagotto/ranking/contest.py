@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from lagotto.context import RequestContext
 from lagotto.ranking.entries import Entry, probability
 from lagotto.ranking.lexical import Pool, Query
 from lagotto.ranking.passages import SIZE, Page, Span
 from lagotto.ranking.slices import Steps
-from lagotto.types import Deadline
 
 _READ_WHEN_LATE = 100  # spans of each page that are read even after the deadline
 _KEPT = 32  # spans of each page that stay in the contest
@@ -40,7 +40,7 @@ class Contest:
         self._pages: list[Page] = []
         self._spans: list[list[Span | None]] = []  # of the field's entries; None stands for a bare title
 
-    def judge_by_words(self, text: str, deadline: Deadline) -> Steps[None]:
+    def judge_by_words(self, text: str, context: RequestContext) -> Steps[None]:
         query = Query(text)
         pool = Pool(query)
         read = []
@@ -52,7 +52,7 @@ class Contest:
             named = _NAMED * query.names(candidate.title)
             spans: list[Span | None] = []
             for span in page.spans():
-                if len(spans) >= _READ_WHEN_LATE and not deadline.left:
+                if len(spans) >= _READ_WHEN_LATE and not context.time_left:
                     self.cut_short = True
                     break
                 pool.add(_in_context(candidate, page, span), named + (0 if spans else _OPENING))

@@ -8,13 +8,19 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from lagotto.concurrency import Call, Turns, abandon, current_call
+from lagotto.context import RequestContext
 from lagotto.metrics import QUEUE_DEPTH
-from lagotto.ranking.models import MODELS, Model
+from lagotto.ranking.models import MODELS, MULTILINGUAL, Model
 from lagotto.ranking.worker import NoModel, Worker, spawn, stop
+from lagotto.runtime.health import Health, HealthState
+from lagotto.runtime.scheduling import FairSemaphore
+from lagotto.runtime.tasks import cancel_all
 
 log = logging.getLogger("lagotto.ranking")
 
+_QUESTION = "Which dog finds truffles?"
+_ANSWER = "The Lagotto Romagnolo is a dog that is bred to find truffles in the woods of northern Italy."
+_ASIDE = "The invoice is due on the last working day of the month."
 _RETRY_SECONDS = 60  # after a model failed to install or load
 _CALLERS_FOR_A_THREAD = 8  # about a second of work
 
@@ -24,16 +30,15 @@ class Neural:
         self._model_dir = model_dir
         self._trust = {"SSL_CERT_FILE": os.fspath(ca_file)} if ca_file else {}
         self._worker = Worker(threads)
-        self._turns = Turns(threads)
-        self._callers: Counter[Call] = Counter()
+        self._turns = FairSemaphore(threads)
+        self._callers: Counter[str] = Counter()
         self._folders: dict[Model, Path] = {}
         self._loading: dict[Model, asyncio.Task[None]] = {}
         self._percent: dict[Model, int] = {}  # of downloads under way
         self._failures: dict[Model, tuple[str, float]] = {}  # the reason, and when to try again
 
-    @property
-    def overloaded(self) -> bool:
-        is_new = current_call.get() not in self._callers
+    def is_overloaded_for(self, context: RequestContext) -> bool:
+        is_new = context.id not in self._callers
         return is_new and len(self._callers) >= _CALLERS_FOR_A_THREAD * self._turns.size
 
     def state(self, model: Model) -> str:
@@ -62,19 +67,47 @@ class Neural:
                 log.info("Downloading the ranking model %s (%d MB)", model.name, model.megabytes)
             self._loading[model] = asyncio.create_task(self._load(model))
 
-    async def compare(self, model: Model, query: str, texts: list[str]) -> list[float]:
+    async def compare(
+        self, model: Model, query: str, texts: list[str], context: RequestContext
+    ) -> list[float]:
         """Waits for a model that is on disk, but not for a download. Raises NoModel."""
-        caller = Counter([current_call.get()])
+        caller = Counter([context.id])
         self._callers += caller
         try:
             await self._await_loaded(model)
-            return await self._share_out(model, query, texts)
+            return await self._share_out(model, query, texts, context)
         finally:
             self._callers -= caller
 
+    async def check(self, model: Model, context: RequestContext) -> Health:
+        from huggingface_hub import constants
+
+        name = f"model {model.name}"
+        if self.state(model) != "absent":
+            try:
+                answer, aside = await self.compare(model, _QUESTION, [_ANSWER, _ASIDE], context)
+            except NoModel as error:
+                return Health(name, "failed", str(error), "run `lagotto models`")
+            if not answer > aside:
+                return Health(
+                    name, "failed", "it loads, but its scores make no sense", "run `lagotto models`"
+                )
+            return Health(name, "ok", "loads and ranks")
+        if self._home(model):
+            return Health(
+                name, "failed", "MODEL_DIR holds no model", "fill it with `lagotto models --to DIR`"
+            )
+        if not constants.HF_HUB_OFFLINE:
+            fix = f"`lagotto models` fetches it now ({model.megabytes} MB)"
+            return Health(name, "off", "downloaded at first need", fix)
+        state: HealthState = "off" if model is MULTILINGUAL else "failed"
+        return Health(
+            name, state, "not on disk, and HF_HUB_OFFLINE is set", "run `lagotto models` without it"
+        )
+
     async def aclose(self) -> None:
         loading = list(self._loading.values())
-        abandon(loading)
+        cancel_all(loading)
         await asyncio.gather(*loading, return_exceptions=True)
         await self._worker.aclose()
 
@@ -87,18 +120,20 @@ class Neural:
         if model in self._failures:
             raise NoModel(self._failures[model][0])
 
-    async def _share_out(self, model: Model, query: str, texts: list[str]) -> list[float]:
+    async def _share_out(
+        self, model: Model, query: str, texts: list[str], context: RequestContext
+    ) -> list[float]:
         size = min(model.batch, math.ceil(len(texts) / self._turns.size)) or 1
         batches = [texts[at : at + size] for at in range(0, len(texts), size)]
-        jobs = [asyncio.create_task(self._run(model, query, batch)) for batch in batches]
+        jobs = [asyncio.create_task(self._run(model, query, batch, context)) for batch in batches]
         try:
             return [score for job in jobs for score in await job]
         finally:
-            abandon(jobs)
+            cancel_all(jobs)
 
-    async def _run(self, model: Model, query: str, texts: list[str]) -> list[float]:
+    async def _run(self, model: Model, query: str, texts: list[str], context: RequestContext) -> list[float]:
         with QUEUE_DEPTH.labels("rank").track_inprogress():
-            await self._turns.acquire()
+            await self._turns.acquire(context.id, context.priority)
         try:
             reply = await self._worker.send(self._folders[model], query, texts)
         except BaseException:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from lagotto.concurrency import usable_cpus
-from lagotto.metrics import timed
+from lagotto.context import RequestContext
 from lagotto.ranking import quotes
 from lagotto.ranking.contest import Candidate, Contest, Ranked
 from lagotto.ranking.entries import Field, rejudge, shortlist
@@ -20,7 +19,9 @@ from lagotto.ranking.slices import Slicer
 from lagotto.ranking.topics import Topics
 from lagotto.ranking.words import prose
 from lagotto.ranking.worker import NoModel
-from lagotto.types import Deadline
+from lagotto.runtime.health import Health
+from lagotto.runtime.system import usable_cpus
+from lagotto.types import Notice
 
 if TYPE_CHECKING:  # the ranking process imports this package, and starts faster without pydantic
     from lagotto.settings import Settings
@@ -28,7 +29,7 @@ if TYPE_CHECKING:  # the ranking process imports this package, and starts faster
 Effort = Literal["lexical", "light", "full"]
 
 _MOST_SCORED = 1000  # texts of one call that the topical model reads
-_CUT_SHORT = "Only the beginning of a long page was ranked, because time ran out."
+_CUT_SHORT = Notice("timeout", "Only the beginning of a long page was ranked, because time ran out.")
 
 
 class _Rounds(Struct, frozen=True):
@@ -47,7 +48,7 @@ _ROUNDS = {
 
 class Ranking(Struct, frozen=True):
     pages: list[Ranked]  # best first, every candidate once
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 class Ranker:
@@ -64,49 +65,57 @@ class Ranker:
         *,
         passages: int,
         effort: Effort,
-        deadline: Deadline,
+        context: RequestContext,
     ) -> Ranking:
         """Order the candidates, each with its best passages. A page with no more comes back whole."""
-        with timed("rank"):
+        with context.timed("rank"):
             contest = Contest(candidates, passages)
-            await self._slicer.run(contest.judge_by_words(query, deadline))
+            await self._slicer.run(contest.judge_by_words(query, context), context)
             warnings = [_CUT_SHORT] if contest.cut_short else []
             if effort != "lexical":
                 languages = [candidate.language for candidate in candidates]
-                warnings += await self._judge(query, contest.field, languages, _ROUNDS[effort], deadline)
-            return Ranking(await self._slicer.run(contest.result()), warnings)
+                warnings += await self._judge(query, contest.field, languages, _ROUNDS[effort], context)
+            return Ranking(await self._slicer.run(contest.result(), context), warnings)
 
-    async def score(self, query: str, texts: Sequence[str], deadline: Deadline) -> list[float]:
+    async def score(self, query: str, texts: Sequence[str], context: RequestContext) -> list[float]:
         """The chance that each short text is on the topic of an instruction, whatever the other texts are.
 
         A busy server waits for the model rather than do without, so that a crawl's order does not vary.
         """
         topics = Topics(query)
-        matches = await self._slicer.run(topics.match(texts))
+        matches = await self._slicer.run(topics.match(texts), context)
         if matches and topics.wanted and not self._off and is_english(topics.wanted, []):
             heard = heapq.nlargest(_MOST_SCORED, matches, key=lambda match: match.share)
             with contextlib.suppress(NoModel):
-                cosines = await self._compare(TOPICAL, topics.wanted, [m.text for m in heard], deadline)
+                cosines = await self._compare(TOPICAL, topics.wanted, [m.text for m in heard], context)
                 for match, cosine in zip(heard, cosines, strict=True):
                     match.likeness = cosine
         return [match.probability for match in matches]
 
-    async def quote(self, query: str, passages: Sequence[str], *, max_chars: int, deadline: Deadline) -> str:
+    async def quote(
+        self, query: str, passages: Sequence[str], *, max_chars: int, context: RequestContext
+    ) -> str:
         """The sentences that best answer the query, word for word, or "". The passages come best first."""
-        field = await self._slicer.run(quotes.runs(query, passages, max_chars))
-        await self._judge(query, field, [], _ROUNDS["quote"], deadline)
+        field = await self._slicer.run(quotes.runs(query, passages, max_chars), context)
+        await self._judge(query, field, [], _ROUNDS["quote"], context)
         return quotes.best_of(field)
 
     def status(self) -> dict[str, str]:
         """Each model's state: off, absent, downloading: N%, on disk, loaded, or failed: the reason."""
         return {model.name: "off" if self._off else self._neural.state(model) for model in MODELS}
 
+    async def check(self, context: RequestContext) -> list[Health]:
+        """Try each model that is on disk. None is downloaded."""
+        if self._off:
+            return [Health("models", "off", "ranking is by words alone", "set RERANK=auto")]
+        return await asyncio.gather(*(self._neural.check(model, context) for model in MODELS))
+
     async def aclose(self) -> None:
         await self._neural.aclose()
 
     async def _judge(
-        self, query: str, field: Field, languages: list[str | None], rounds: _Rounds, deadline: Deadline
-    ) -> list[str]:
+        self, query: str, field: Field, languages: list[str | None], rounds: _Rounds, context: RequestContext
+    ) -> list[Notice]:
         """Let the models correct the field's strengths. Returns a warning if they could not."""
         if self._off or not any(field) or not query.strip():
             return []
@@ -115,20 +124,22 @@ class Ranker:
         judged_by = "words alone"
         try:
             self._neural.prepare(*sizes)
-            if self._neural.overloaded:
+            if self._neural.is_overloaded_for(context):
                 raise NoModel("the server is busy")
             for model, size in sizes.items():
                 heard = shortlist(field, size)
                 texts = [prose(entry.text) for entry in heard]
-                rejudge(field, heard, await self._compare(model, query, texts, deadline))
+                rejudge(field, heard, await self._compare(model, query, texts, context))
                 judged_by = "the small model alone"
         except NoModel as reason:
-            return [f"Ranked by {judged_by}, because {reason}."]
+            return [Notice("ranking", f"Ranked by {judged_by}, because {reason}.")]
         return []
 
-    async def _compare(self, model: Model, query: str, texts: list[str], deadline: Deadline) -> list[float]:
+    async def _compare(
+        self, model: Model, query: str, texts: list[str], context: RequestContext
+    ) -> list[float]:
         try:
-            async with asyncio.timeout(deadline.left):
-                return await self._neural.compare(model, query[:300], texts)
+            async with asyncio.timeout(context.time_left):
+                return await self._neural.compare(model, query[:300], texts, context)
         except TimeoutError:
             raise NoModel("time ran out") from None

@@ -8,7 +8,8 @@ from collections.abc import Generator
 from time import perf_counter, thread_time
 from typing import TypeVar, cast
 
-from lagotto.concurrency import Turns
+from lagotto.context import RequestContext
+from lagotto.runtime.scheduling import FairSemaphore
 
 T = TypeVar("T")
 
@@ -21,12 +22,12 @@ class Slicer:
     """However many callers wait, one slice runs in each round of the loop."""
 
     def __init__(self) -> None:
-        self._turns = Turns(1)
+        self._turns = FairSemaphore(1)
         self._seconds = _SHORTEST
 
-    async def run(self, steps: Steps[T]) -> T:
+    async def run(self, steps: Steps[T], context: RequestContext) -> T:
         while True:
-            async with self._turns.take():
+            async with self._turns.hold(context):
                 end = perf_counter() + self._seconds
                 try:
                     next(steps)

@@ -9,7 +9,7 @@ import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from pathlib import Path
 
-from lagotto.concurrency import mark_seen
+from lagotto.runtime.tasks import ignore_failure
 
 
 class NoModel(Exception):
@@ -57,7 +57,7 @@ class Worker:
         assert self._process.stdin
         job = next(self._ids)
         reply = self._replies[job] = asyncio.get_running_loop().create_future()
-        reply.add_done_callback(mark_seen)
+        reply.add_done_callback(ignore_failure)
         if not self._process.stdin.is_closing():  # else the listener is about to fail the job
             self._process.stdin.write(json.dumps([job, str(folder), query, texts]).encode() + b"\n")
         return reply

@@ -9,11 +9,15 @@ from collections import deque
 
 import msgspec
 
-from lagotto.concurrency import Turns, abandon, current_call, usable_cpus
+from lagotto.context import RequestContext
 from lagotto.errors import Challenged, NeedsBrowser, Unreadable
-from lagotto.metrics import QUEUE_DEPTH, WORKER_RESTARTS, timed
+from lagotto.metrics import QUEUE_DEPTH, WORKER_RESTARTS
 from lagotto.reading.messages import LENGTH, Job, Outcome
-from lagotto.types import Deadline, Document, ReadOptions
+from lagotto.runtime.health import Health
+from lagotto.runtime.scheduling import FairSemaphore
+from lagotto.runtime.system import usable_cpus
+from lagotto.runtime.tasks import cancel_all
+from lagotto.types import Document, ReadOptions
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +26,7 @@ MAX_QUEUED_BYTES = 512 << 20
 _HEAVY_BYTES = 400_000  # any higher gains a little throughput, and small pages wait half as long again
 _BACKLOG = 8  # pages that wait, for each worker
 _GRACE_SECONDS = 0.3  # about what a new worker costs, so work that nobody waits for gets this long to end
+_SAMPLE = "The Lagotto Romagnolo is a dog that is bred to find truffles in the woods of northern Italy."
 _ERRORS = {kind.__name__: kind for kind in (NeedsBrowser, Challenged)}
 _OUTCOMES = msgspec.msgpack.Decoder(Outcome)
 # Workers parse strangers' files, so they get none of the server's secrets.
@@ -55,8 +60,8 @@ class ReaderPool:
     def __init__(self, size: int | None, max_mb: int) -> None:
         self.size = size or max(2, usable_cpus())
         self._max_mb = max_mb
-        self._turns = Turns(self.size)
-        self._heavy_turns = Turns(max(1, self.size - 1))  # one worker is always left for small pages
+        self._turns = FairSemaphore(self.size)
+        self._heavy_turns = FairSemaphore(max(1, self.size - 1))  # one worker is always left for small pages
         self._idle: list[_Worker] = []
         self._seekers: deque[asyncio.Future[_Worker]] = deque()
         self._lives: set[asyncio.Task[None]] = set()
@@ -73,25 +78,35 @@ class ReaderPool:
             life = asyncio.create_task(self._live())
             self._lives.add(life)
 
-    async def room(self) -> None:
+    async def room(self, context: RequestContext) -> None:
         """Wait out a backlog. Fetching into one only makes pages that time out unread."""
         if self._turns.waiting.total() > _BACKLOG * self.size:
             # A flow apart, or a call's first page would be read only after its last was let through.
-            async with self._turns.take((current_call.get(), "room")):
-                pass
+            await self._turns.acquire((context.id, "room"), context.priority)
+            self._turns.release()
 
     async def read(
-        self, body: bytes, content_type: str, url: str, options: ReadOptions, *, cut: bool, deadline: Deadline
+        self,
+        body: bytes,
+        content_type: str,
+        url: str,
+        options: ReadOptions,
+        *,
+        cut: bool,
+        context: RequestContext,
     ) -> Document:
-        """Cancelling this stops the worker. `deadline` only tells a long file when to settle for a part."""
+        """Cancelling this stops the worker. The deadline only tells a long file when to settle for a part."""
         heavy = len(body) > _HEAVY_BYTES
         if heavy and self._queued_bytes > MAX_QUEUED_BYTES:
             raise Unreadable("the server has too many large pages waiting to be read; try again shortly")
         self._queued_bytes += len(body)
         try:
-            async with self._heavy_turns.take() if heavy else contextlib.nullcontext(), self._turns.take():
-                seconds = 0.7 * min(deadline.left, MAX_READ_SECONDS)
-                outcome = await self._run(Job(body, content_type, url, options, cut, seconds))
+            async with (
+                self._heavy_turns.hold(context) if heavy else contextlib.nullcontext(),
+                self._turns.hold(context),
+            ):
+                seconds = 0.7 * min(context.time_left, MAX_READ_SECONDS)
+                outcome = await self._run(Job(body, content_type, url, options, cut, seconds), context)
         finally:
             self._queued_bytes -= len(body)
         if outcome.trace:
@@ -100,17 +115,26 @@ class ReaderPool:
             raise _ERRORS.get(outcome.error, Unreadable)(outcome.message)
         return outcome.document
 
+    async def check(self, context: RequestContext) -> Health:
+        """Read a sample page."""
+        page = f"<title>Dogs</title><article><p>{_SAMPLE}</p></article>".encode()
+        url = "https://example.com/"  # only names the page: nothing is fetched
+        document = await self.read(page, "text/html", url, ReadOptions(), cut=False, context=context)
+        if _SAMPLE not in document.content:
+            raise Unreadable("a worker lost the text of a sample page")
+        return Health("reading", "ok", f"a sample page was read; up to {self.size} workers")
+
     async def aclose(self) -> None:
-        abandon(self._lives)
+        cancel_all(self._lives)
         await asyncio.gather(*self._lives, return_exceptions=True)
 
-    async def _run(self, job: Job) -> Outcome:
+    async def _run(self, job: Job, context: RequestContext) -> Outcome:
         # A worker may have died of something else, so a page gets a second one before it takes the blame.
         for _ in range(2):
             worker = await self._find_worker()
             asking = asyncio.create_task(self._ask(worker, job))
             try:
-                with timed("read"):
+                with context.timed("read"):
                     if outcome := await asyncio.shield(asking):
                         return outcome
             except asyncio.CancelledError:

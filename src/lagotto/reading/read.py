@@ -14,7 +14,7 @@ from lagotto.reading.feed import read_feed
 from lagotto.reading.html.page import read_html
 from lagotto.reading.sitemap import read_sitemap
 from lagotto.reading.text import read_text
-from lagotto.types import Document, ReadOptions
+from lagotto.types import Document, Notice, ReadOptions
 
 MAX_INFLATED = 50 * 1024 * 1024  # the sitemap protocol's own limit
 
@@ -56,7 +56,9 @@ def read(
 
         return read_office(body, url, options)
     document = _read_characters(body, content_type, url, options)
-    return replace(document, truncated=truncated) if truncated else document
+    if truncated:
+        return replace(document, notices=(Notice("truncated", f"truncated: {truncated}"),))
+    return document
 
 
 def _read_characters(body: bytes, content_type: str, url: str, options: ReadOptions) -> Document:

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from lagotto import metrics
-from lagotto.concurrency import Turns
 from lagotto.errors import LagottoError, RateLimited, Unavailable
+from lagotto.runtime.scheduling import FairSemaphore
 from lagotto.settings import Settings
 
 MAX_WAIT_SECONDS = 5
@@ -19,7 +19,7 @@ class Admission:
 
     def __init__(self, settings: Settings) -> None:
         self._size = settings.max_active_requests
-        self._turns = Turns(self._size)
+        self._turns = FairSemaphore(self._size)
         # Turns come only as requests end, and one key's crawls can hold every place for minutes.
         self._spare_places = self._size // 8
         self._working: Counter[str] = Counter()

@@ -8,8 +8,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lagotto import metrics
-from lagotto.concurrency import Call, current_call
 from lagotto.errors import LagottoError, Unavailable
+from lagotto.operations.replies import Call, current_call
 from lagotto.server.wire import error_response
 
 log = logging.getLogger("lagotto.requests")

@@ -7,7 +7,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response
 
-from lagotto.concurrency import current_call
+from lagotto.operations.replies import current_call
 from lagotto.schema import base
 from lagotto.server.service import Service, bearer_key
 from lagotto.server.wire import json_response, parse_json, read_body, while_connected

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 from starlette.requests import Request
 
-from lagotto.concurrency import Call, current_call
 from lagotto.engine import Engine
 from lagotto.operations.accounts import Accounts
+from lagotto.operations.replies import Call, current_call
 from lagotto.server.admission import MAX_WAIT_SECONDS, Admission
 from lagotto.server.hosts import HostRule
 

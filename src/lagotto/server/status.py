@@ -8,10 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from lagotto import __version__, metrics
+from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
 from lagotto.server.service import Service, bearer_key
 from lagotto.server.wire import json_response
-from lagotto.types import Deadline
 
 _PROBE_SECONDS = 2
 
@@ -36,7 +36,7 @@ async def ready(request: Request) -> Response:
     """Able to search. Stores are only reported, since requests are served without them."""
     service: Service = request.app.state.service
     sources, stores = await asyncio.gather(
-        service.engine.chain.ready(Deadline.after(_PROBE_SECONDS)), _check_stores(service)
+        service.engine.chain.ready(RequestContext.with_timeout(_PROBE_SECONDS)), _check_stores(service)
     )
     needed = {"sources": sources, "keys": service.accounts.ready}
     ok = all(needed.values())

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, Protocol
 
+from lagotto.context import RequestContext
 from lagotto.sources.query import Found, Query
-from lagotto.types import Deadline
 
 # Whose fault a failure is. `engine` (blocked, unreachable, wrongly set up) rests it at once. `unclear`
 # (a 500, a timeout) rests it when a second query meets the same. `query` says nothing about the engine.
@@ -33,13 +33,13 @@ class Failure(Exception):
 class Source(Protocol):
     name: str
 
-    async def search(self, query: Query, deadline: Deadline) -> Found:
+    async def search(self, query: Query, context: RequestContext) -> Found:
         """Raises Failure, and only that, by the deadline."""
 
     async def resting(self, query: Query) -> bool:
         """Whether everything that could answer `query` here has failed lately."""
 
-    async def ready(self, deadline: Deadline) -> bool: ...
+    async def ready(self, context: RequestContext) -> bool: ...
 
     def health(self) -> dict[str, Any]: ...
 

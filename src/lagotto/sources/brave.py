@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from lagotto.context import RequestContext
 from lagotto.errors import SettingsError
 from lagotto.settings import Settings
 from lagotto.sources.api import Api, Reply
@@ -10,7 +11,7 @@ from lagotto.sources.base import Failure
 from lagotto.sources.hits import distinct, from_html, make_hit, pictures, records
 from lagotto.sources.query import Found, Query
 from lagotto.sources.upstream import Upstream
-from lagotto.types import Deadline, Hit, Pacer
+from lagotto.types import Hit, RateLimiter
 
 _URL = "https://api.search.brave.com/res/v1"
 _LAST_PAGE = {"web": 10, "news": 10, "images": 1}
@@ -24,7 +25,7 @@ _CHECK_KEY = "Check BRAVE_API_KEY, and that its plan covers this kind of search.
 class Brave:
     name = "brave"
 
-    def __init__(self, settings: Settings, pacer: Pacer) -> None:
+    def __init__(self, settings: Settings, rate_limiter: RateLimiter) -> None:
         key = settings.brave_api_key.get_secret_value().strip() if settings.brave_api_key else ""
         if not (key.isascii() and key.isprintable()):
             raise SettingsError("BRAVE_API_KEY: holds characters that no key has; copy it again")
@@ -35,28 +36,28 @@ class Brave:
             ca_file=settings.ssl_cert_file,
             proxy=settings.outbound_proxy,
         )
-        self._upstream = Upstream(self.name, pacer, interval=_FIRST_INTERVAL * _MARGIN)
+        self._upstream = Upstream(self.name, rate_limiter, interval=_FIRST_INTERVAL * _MARGIN)
 
-    async def search(self, query: Query, deadline: Deadline) -> Found:
+    async def search(self, query: Query, context: RequestContext) -> Found:
         if query.page > _LAST_PAGE[query.category]:
             return Found([])
         locale = _locale(query)
         try:
-            return Found(await self._ask(query, locale, deadline))
+            return Found(await self._ask(query, locale, context))
         except Failure as failure:
             if failure.blame != "query":
                 raise
             if failure.retry_after:  # another program that has this key took the second's call
-                return Found(await self._ask(query, locale, deadline))
+                return Found(await self._ask(query, locale, context))
             if not locale:
                 raise
         warning = "Brave does not offer this country or language, so it searched without them"
-        return Found(await self._ask(query, {}, deadline), [warning])
+        return Found(await self._ask(query, {}, context), [warning])
 
     async def resting(self, query: Query) -> bool:
         return await self._upstream.resting()
 
-    async def ready(self, deadline: Deadline) -> bool:
+    async def ready(self, context: RequestContext) -> bool:
         return True  # finding out would cost a paid call
 
     def health(self) -> dict[str, Any]:
@@ -65,15 +66,15 @@ class Brave:
     async def aclose(self) -> None:
         await self._api.aclose()
 
-    async def _ask(self, query: Query, locale: dict[str, str], deadline: Deadline) -> list[Hit]:
+    async def _ask(self, query: Query, locale: dict[str, str], context: RequestContext) -> list[Hit]:
         async def work() -> list[Hit]:
             reply = await self._api.get(f"/{query.category}/search", {**_params(query), **locale})
             if per_second := _quota(reply.headers, "limit")[0]:
                 self._upstream.interval = _MARGIN / per_second
             return _hits(_checked(reply), query)
 
-        await self._upstream.take_turn(deadline)
-        return await self._upstream.call(query, work, deadline)
+        await self._upstream.take_turn(context)
+        return await self._upstream.call(query, work, context)
 
 
 def _params(query: Query) -> dict[str, str | int]:

@@ -7,14 +7,15 @@ from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 
-from lagotto.concurrency import abandon, mark_seen
+from lagotto.context import RequestContext
 from lagotto.errors import SettingsError
+from lagotto.runtime.tasks import cancel_all, ignore_failure
 from lagotto.settings import Settings
 from lagotto.sources.base import Failure, listed
 from lagotto.sources.hits import ENCYCLOPEDIAS, fuse
 from lagotto.sources.query import Found, Query
 from lagotto.sources.upstream import Upstream, patience
-from lagotto.types import Deadline, Hit, Pacer
+from lagotto.types import Hit, RateLimiter
 
 INTERVAL = 1.0  # seconds between calls to one engine, once a burst is spent
 BURST = 8
@@ -33,39 +34,39 @@ Outcomes = dict[Upstream, Outcome]
 class Builtin:
     name = "builtin"
 
-    def __init__(self, settings: Settings, pacer: Pacer) -> None:
+    def __init__(self, settings: Settings, rate_limiter: RateLimiter) -> None:
         self._settings = settings
-        self._pacer = pacer
+        self._rate_limiter = rate_limiter
         self._chosen = _chosen_engines(settings)
         self._engines: dict[str, dict[Upstream, str]] = {}  # by category, each with ddgs's name for it
         self._threads = CapacityLimiter(_THREADS)
         self._calls: set[asyncio.Task[Outcome]] = set()
 
-    async def search(self, query: Query, deadline: Deadline) -> Found:
+    async def search(self, query: Query, context: RequestContext) -> Found:
         if query.page > 1:
-            deadline = deadline.within(LATER_PAGE_SECONDS)
+            context = context.within(LATER_PAGE_SECONDS)
         engines = await self._engines_for(query)
         web = _without_encyclopedias(engines)
         awake = [engine for engine in web if not await engine.resting()]
         outcomes: Outcomes = {}
-        while turns := await _book([engine for engine in awake if engine not in outcomes], deadline):
+        while turns := await _book([engine for engine in awake if engine not in outcomes], context):
             if not outcomes and _is_plain(query):
                 extras = [engine for engine in engines if engine not in web and not await engine.resting()]
                 turns |= {engine: 0 for engine in extras if not await engine.book(0)}
-            outcomes |= await self._ask(turns, query, deadline)
+            outcomes |= await self._ask(turns, query, context)
             answers = _answers(outcomes, web)
             # One engine's empty first page may mean only that its scraper is out of date.
             if any(answers.values()) or (answers and query.page > 1):
                 break
         else:  # the rest are resting or busy: each gets its trial call if one is due, or says why not
-            outcomes |= await self._ask({e: None for e in web if e not in outcomes}, query, deadline)
+            outcomes |= await self._ask({e: None for e in web if e not in outcomes}, query, context)
         return _conclusion(outcomes, web, query)
 
     async def resting(self, query: Query) -> bool:
         web = _without_encyclopedias(await self._engines_for(query))
         return all([await engine.resting() for engine in web])
 
-    async def ready(self, deadline: Deadline) -> bool:
+    async def ready(self, context: RequestContext) -> bool:
         # Only a search shows that a block has ended, so a replica taken out for one would never come back.
         return True
 
@@ -78,7 +79,7 @@ class Builtin:
         return {"name": self.name, "state": state, "reason": reason, "engines": engines}
 
     async def aclose(self) -> None:
-        abandon(self._calls)
+        cancel_all(self._calls)
 
     async def _engines_for(self, query: Query) -> dict[Upstream, str]:
         if query.category not in self._engines:
@@ -88,17 +89,17 @@ class Builtin:
             names, suffix = engine_names(query.category), f" {query.category}"
             if query.category == "web":
                 names, suffix = self._chosen or [name for name in names if name not in ENCYCLOPEDIAS], ""
-            upstream = partial(Upstream, pacer=self._pacer, interval=INTERVAL, burst=BURST)
+            upstream = partial(Upstream, rate_limiter=self._rate_limiter, interval=INTERVAL, burst=BURST)
             self._engines.setdefault(query.category, {upstream(name + suffix): name for name in names})
         return self._engines[query.category]
 
-    async def _ask(self, turns: Turns, query: Query, deadline: Deadline) -> Outcomes:
+    async def _ask(self, turns: Turns, query: Query, context: RequestContext) -> Outcomes:
         """Ask all at once. One that is late is left to finish, so that it earns a rest if it hangs."""
-        calls = {asyncio.create_task(self._call(e, wait, query, deadline)): e for e, wait in turns.items()}
+        calls = {asyncio.create_task(self._call(e, wait, query, context)): e for e, wait in turns.items()}
         for call in calls:
             self._calls.add(call)
             call.add_done_callback(self._calls.discard)
-            call.add_done_callback(mark_seen)
+            call.add_done_callback(ignore_failure)
         pending = set(calls)
         try:
             while pending:
@@ -107,11 +108,13 @@ class Builtin:
                     await asyncio.wait(pending, timeout=GRACE)
                     break
         except asyncio.CancelledError:
-            abandon(calls)
+            cancel_all(calls)
             raise
         return {engine: call.result() for call, engine in calls.items() if call.done()}
 
-    async def _call(self, engine: Upstream, wait: float | None, query: Query, deadline: Deadline) -> Outcome:
+    async def _call(
+        self, engine: Upstream, wait: float | None, query: Query, context: RequestContext
+    ) -> Outcome:
         from lagotto.sources.scrapers import scrape
 
         async def work() -> list[Hit]:
@@ -123,18 +126,18 @@ class Builtin:
             return outcome
 
         try:
-            await (engine.take_turn(deadline) if wait is None else engine.wait_for_turn(wait))
-            return await engine.call(query, work, deadline)
+            await (engine.take_turn(context) if wait is None else engine.wait_for_turn(wait))
+            return await engine.call(query, work, context)
         except Failure as failure:
             return failure
 
 
-async def _book(engines: list[Upstream], deadline: Deadline) -> Turns:
+async def _book(engines: list[Upstream], context: RequestContext) -> Turns:
     """Every engine that is free now, or else the one that will be first: under load they share the work."""
     waits = {engine: await engine.book(0) for engine in engines}
     if free := [engine for engine in engines if not waits[engine]]:
         return dict.fromkeys(free, 0)
-    while waits and (soonest := min(waits.values())) <= patience(deadline):
+    while waits and (soonest := min(waits.values())) <= patience(context):
         engine = min(waits, key=waits.__getitem__)
         waits[engine] = await engine.book(soonest)
         if waits[engine] <= soonest:  # else another search took that turn meanwhile

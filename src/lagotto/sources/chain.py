@@ -5,34 +5,27 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-
+from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
+from lagotto.runtime.health import Health
 from lagotto.settings import Settings
 from lagotto.sources.base import Failure, Source, listed
 from lagotto.sources.brave import Brave
 from lagotto.sources.builtin import Builtin
 from lagotto.sources.query import Found, Query
 from lagotto.sources.searxng import Searxng
-from lagotto.types import Deadline, Pacer
+from lagotto.types import RateLimiter
 
 TURN_SECONDS = 6.0  # the most that one source may take while another waits behind it
 
 _PROBE = Query("open source software")
 
 
-class Check(Struct, frozen=True):
-    name: str
-    ok: bool
-    detail: str
-    fix: str = ""
-
-
 class Chain:
-    def __init__(self, settings: Settings, pacer: Pacer) -> None:
-        self._sources = list(_sources(settings, pacer))
+    def __init__(self, settings: Settings, rate_limiter: RateLimiter) -> None:
+        self._sources = list(_sources(settings, rate_limiter))
 
-    async def search(self, query: Query, deadline: Deadline) -> Found:
+    async def search(self, query: Query, context: RequestContext) -> Found:
         """Raises SearchFailed, naming each failing engine, when no source answers."""
         queue = deque(self._sources)
         put_off: list[Source] = []
@@ -44,7 +37,7 @@ class Chain:
                 put_off.append(source)  # to the back, as the last resort
                 queue.append(source)
                 continue
-            turn = deadline.within(min(TURN_SECONDS, deadline.left / 2)) if queue else deadline
+            turn = context.within(min(TURN_SECONDS, context.time_left / 2)) if queue else context
             try:
                 found = await source.search(query, turn)
             except Failure as failure:
@@ -61,26 +54,26 @@ class Chain:
         """Each source's `name`, `state` (unknown, ok, failing, resting), `reason` and `engines`."""
         return [source.health() for source in self._sources]
 
-    async def check(self, deadline: Deadline) -> list[Check]:
+    async def check(self, context: RequestContext) -> list[Health]:
         """Search once with every source."""
-        return list(await asyncio.gather(*(_check(source, deadline) for source in self._sources)))
+        return list(await asyncio.gather(*(_check(source, context) for source in self._sources)))
 
-    async def ready(self, deadline: Deadline) -> bool:
+    async def ready(self, context: RequestContext) -> bool:
         """Whether any source is within reach. No search is sent."""
-        return any(await asyncio.gather(*(source.ready(deadline) for source in self._sources)))
+        return any(await asyncio.gather(*(source.ready(context) for source in self._sources)))
 
     async def aclose(self) -> None:
         await asyncio.gather(*(source.aclose() for source in self._sources))
 
 
-def _sources(settings: Settings, pacer: Pacer) -> Iterator[Source]:
+def _sources(settings: Settings, rate_limiter: RateLimiter) -> Iterator[Source]:
     for kind in dict.fromkeys(settings.sources):
         if kind == "searxng":
             several = len(settings.searxng_url) > 1
             for number, url in enumerate(settings.searxng_url, 1):
-                yield Searxng(f"searxng-{number}" if several else "searxng", url, settings, pacer)
+                yield Searxng(f"searxng-{number}" if several else "searxng", url, settings, rate_limiter)
         else:
-            yield Builtin(settings, pacer) if kind == "builtin" else Brave(settings, pacer)
+            yield Builtin(settings, rate_limiter) if kind == "builtin" else Brave(settings, rate_limiter)
 
 
 def _explained(failures: dict[str, Failure]) -> SearchFailed:
@@ -91,14 +84,16 @@ def _explained(failures: dict[str, Failure]) -> SearchFailed:
     return SearchFailed(message, retry_after=min(waits, default=None))
 
 
-async def _check(source: Source, deadline: Deadline) -> Check:
+async def _check(source: Source, context: RequestContext) -> Health:
     try:
-        found = await source.search(_PROBE, deadline)
+        found = await source.search(_PROBE, context)
     except Failure as failure:
-        return Check(source.name, False, listed(failure.engines) or failure.reason, failure.fix)
+        return Health(source.name, "failed", listed(failure.engines) or failure.reason, failure.fix)
     if not found.hits:
         detail = "; ".join(["a plain search found nothing", *found.warnings])
-        return Check(source.name, False, detail, "Enable other engines, or add a source to SEARCH_SOURCES.")
+        return Health(
+            source.name, "failed", detail, "Enable other engines, or add a source to SEARCH_SOURCES."
+        )
     failing = {engine["name"]: engine["reason"] for engine in source.health()["engines"] if engine["reason"]}
     detail = f"{len(found.hits)} hits" + (f"; failing engines: {listed(failing)}" if failing else "")
-    return Check(source.name, True, detail)
+    return Health(source.name, "ok", detail)

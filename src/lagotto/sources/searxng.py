@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote_to_bytes
 
 from lagotto import urls
+from lagotto.context import RequestContext
 from lagotto.errors import BadUrl, SettingsError
 from lagotto.settings import Settings
 from lagotto.sources.api import Api, Reply
@@ -16,7 +17,7 @@ from lagotto.sources.base import Failure, listed
 from lagotto.sources.hits import ENCYCLOPEDIAS, distinct, line, make_hit, pictures, records
 from lagotto.sources.query import Found, Query
 from lagotto.sources.upstream import Status, Upstream
-from lagotto.types import Deadline, Hit, Pacer
+from lagotto.types import Hit, RateLimiter
 
 _CATEGORIES = {"web": "general", "news": "news", "images": "images"}
 # Words that would pick an engine, a language or a time limit, or send us off to another site.
@@ -40,7 +41,7 @@ _SET_UP_FAULTS = {
 
 
 class Searxng:
-    def __init__(self, name: str, url: str, settings: Settings, pacer: Pacer) -> None:
+    def __init__(self, name: str, url: str, settings: Settings, rate_limiter: RateLimiter) -> None:
         try:
             parts = urls.split(urls.repair(url))
         except BadUrl as error:
@@ -54,20 +55,20 @@ class Searxng:
         self.name = name
         self._own_params = dict(parse_qsl(parts.query))
         self._api = Api(root, headers, fix=_CHECK_URL, ca_file=settings.ssl_cert_file)
-        self._upstream = Upstream(name, pacer)
+        self._upstream = Upstream(name, rate_limiter)
         self._engines: dict[str, Status] = {}
         self._config: list[dict[str, Any]] = []
         self._config_expires = 0.0
 
-    async def search(self, query: Query, deadline: Deadline) -> Found:
-        return await self._upstream.call(query, lambda: self._search(query, deadline), deadline)
+    async def search(self, query: Query, context: RequestContext) -> Found:
+        return await self._upstream.call(query, lambda: self._search(query, context), context)
 
     async def resting(self, query: Query) -> bool:
         return await self._upstream.resting()
 
-    async def ready(self, deadline: Deadline) -> bool:
+    async def ready(self, context: RequestContext) -> bool:
         with suppress(Failure, TimeoutError):
-            async with asyncio.timeout(deadline.left):
+            async with asyncio.timeout(context.time_left):
                 return (await self._api.get("/healthz")).status < 500
         return False
 
@@ -78,7 +79,7 @@ class Searxng:
     async def aclose(self) -> None:
         await self._api.aclose()
 
-    async def _search(self, query: Query, deadline: Deadline) -> Found:
+    async def _search(self, query: Query, context: RequestContext) -> Found:
         data = _checked(await self._api.get("/search", {**self._own_params, **_params(query)}))
         results, failing = records(data.get("results")), _failing(data)
         answering = {name for result in results for name in _engines_of(result)}
@@ -89,7 +90,7 @@ class Searxng:
         hits = _hits(data, query)
         if hits and (not failing or any(map(_is_from_the_web, results))):
             return Found(hits)
-        able = await self._able_engines(query, deadline)
+        able = await self._able_engines(query, context)
         # With no list of its engines, one that is merely late is taken to be one of several.
         if failing and (able <= failing.keys() if able is not None else not _one_is_late(failing)):
             raise Failure("no engine answered", _MEND_ENGINES, engines=failing)
@@ -103,11 +104,11 @@ class Searxng:
             warnings += [f"SearXNG answered, naming no page: {answer}" for answer in _bare_answers(data)]
         return Found(hits, warnings)
 
-    async def _able_engines(self, query: Query, deadline: Deadline) -> set[str] | None:
+    async def _able_engines(self, query: Query, context: RequestContext) -> set[str] | None:
         """The web engines that SearXNG will have asked, or None if it does not tell."""
         if time.monotonic() >= self._config_expires:
             with suppress(Failure, TimeoutError):
-                async with asyncio.timeout(min(1, deadline.left / 2)):
+                async with asyncio.timeout(min(1, context.time_left / 2)):
                     self._config = records(((await self._api.get("/config")).data or {}).get("engines"))
                     self._config_expires = time.monotonic() + _CONFIG_SECONDS
         if not self._config:

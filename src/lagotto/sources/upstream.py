@@ -7,9 +7,10 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from lagotto import metrics
+from lagotto.context import RequestContext
 from lagotto.sources.base import Failure, listed
 from lagotto.sources.query import Query
-from lagotto.types import Deadline, Pacer
+from lagotto.types import RateLimiter
 
 T = TypeVar("T")
 
@@ -48,11 +49,11 @@ class Status:
 class Upstream:
     """With no `interval`, it is the operator's own server: never held back, and a rest only puts it last."""
 
-    def __init__(self, name: str, pacer: Pacer, *, interval: float = 0, burst: int = 1) -> None:
+    def __init__(self, name: str, rate_limiter: RateLimiter, *, interval: float = 0, burst: int = 1) -> None:
         self.name = name
         self.interval = interval
         self._burst = burst
-        self._pacer = pacer
+        self._rate_limiter = rate_limiter
         self._status = Status(name)
         self._pace_key, self._rest_key, self._trial_key = (
             f"engine:{name}:{purpose}" for purpose in ("pace", "rest", "trial")
@@ -66,24 +67,26 @@ class Upstream:
         self._excused_until = 0.0
 
     async def resting(self) -> bool:
-        left = await self._pacer.resting(self._rest_key)
+        left = await self._rate_limiter.blocked_for(self._rest_key)
         self._rest_ends = time.monotonic() + left if left else 0
         # The shared rest cannot be called off, so a replica that saw the engine recover overlooks it.
         return self._rest_ends > self._excused_until
 
     async def book(self, patience: float) -> float:
         """Return the wait for the next free call, which is booked unless that is longer than `patience`."""
-        return await self._pacer.reserve(self._pace_key, self.interval, patience=patience, burst=self._burst)
+        return await self._rate_limiter.reserve(
+            self._pace_key, self.interval, max_wait=patience, burst=self._burst
+        )
 
-    async def take_turn(self, deadline: Deadline) -> None:
+    async def take_turn(self, context: RequestContext) -> None:
         """Wait until a call may be made, or fail at once if that would leave it too little time."""
         if not self.interval:
             return
         if await self.resting():
             gap = self._trial_gap or FIRST_TRIAL_GAP
-            if wait := await self._pacer.reserve(self._trial_key, gap, patience=0):
+            if wait := await self._rate_limiter.reserve(self._trial_key, gap, max_wait=0):
                 raise self._excuse(wait)
-        longest = patience(deadline)
+        longest = patience(context)
         wait = await self.book(longest)
         if wait > longest:
             fix = "Search more slowly, or add a source to SEARCH_SOURCES."
@@ -97,9 +100,9 @@ class Upstream:
         if self._rest_began > began:
             raise self._excuse(self._trial_gap)
 
-    async def call(self, query: Query, work: Callable[[], Awaitable[T]], deadline: Deadline) -> T:
+    async def call(self, query: Query, work: Callable[[], Awaitable[T]], context: RequestContext) -> T:
         """Do `work` by the deadline, and learn from how it goes."""
-        began, allowed = time.monotonic(), deadline.left
+        began, allowed = time.monotonic(), context.time_left
         try:
             async with asyncio.timeout(allowed):
                 result = await work()
@@ -145,11 +148,11 @@ class Upstream:
         self._trial_gap = min(doubled or FIRST_TRIAL_GAP, LONGEST_TRIAL_GAP)
         asked = min(failure.retry_after or 0, LONGEST_REST)
         self._rest_began, self._excused_until = time.monotonic(), 0
-        await self._pacer.rest(self._rest_key, asked or self._rest)
-        await self._pacer.rest(self._trial_key, asked or self._trial_gap)
+        await self._rate_limiter.block(self._rest_key, asked or self._rest)
+        await self._rate_limiter.block(self._trial_key, asked or self._trial_gap)
         await self.resting()
 
 
-def patience(deadline: Deadline) -> float:
+def patience(context: RequestContext) -> float:
     """The longest wait for a turn that still leaves time for the call."""
-    return max(deadline.left - FAIR_TIME, deadline.left / 2)
+    return max(context.time_left - FAIR_TIME, context.time_left / 2)

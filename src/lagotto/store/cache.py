@@ -1,4 +1,4 @@
-"""The cache as its users see it. Writes wait a moment in memory, then go to a shelf in one batch."""
+"""The cache as its users see it. Writes wait a moment in memory, then go to a backend in one batch."""
 
 import asyncio
 import time
@@ -13,17 +13,17 @@ _MAX_SECONDS = 365 * 86400
 _CLOSE_SECONDS = 3
 
 
-class Entry(NamedTuple):
+class StoredValue(NamedTuple):
     value: bytes
     expires: float  # on the wall clock
 
 
-class Shelf(Protocol):
-    """Where entries are kept. A broken shelf has nothing and takes nothing: no method raises."""
+class CacheBackend(Protocol):
+    """Where entries are kept. A broken backend has nothing and takes nothing: no method raises."""
 
     async def read(self, key: bytes) -> bytes | None: ...
 
-    async def write(self, entries: dict[bytes, Entry]) -> None: ...
+    async def write(self, entries: dict[bytes, StoredValue]) -> None: ...
 
 
 class NoCache:
@@ -38,24 +38,24 @@ class NoCache:
 
 
 class WriteBehindCache:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self._gathered: dict[bytes, Entry] = {}
+    def __init__(self, backend: CacheBackend) -> None:
+        self._backend = backend
+        self._gathered: dict[bytes, StoredValue] = {}
         self._gathered_bytes = 0
-        self._writing: dict[bytes, Entry] = {}
+        self._writing: dict[bytes, StoredValue] = {}
         self._writer: asyncio.Task[None] | None = None
 
     async def get(self, key: str) -> bytes | None:
         digest = _digest(key)
         if entry := self._gathered.get(digest) or self._writing.get(digest):
             return entry.value if entry.expires > time.time() else None
-        return await self._shelf.read(digest)
+        return await self._backend.read(digest)
 
     async def set(self, key: str, value: bytes, seconds: float) -> None:
         if self._gathered_bytes > _MAX_UNWRITTEN_BYTES:
-            # The shelf cannot keep up. Keep nothing, but see that an older value goes.
+            # The backend cannot keep up. Keep nothing, but see that an older value goes.
             value, seconds = b"", 0
-        self._gathered[_digest(key)] = Entry(value, time.time() + min(seconds, _MAX_SECONDS))
+        self._gathered[_digest(key)] = StoredValue(value, time.time() + min(seconds, _MAX_SECONDS))
         self._gathered_bytes += len(value)
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write())
@@ -69,7 +69,7 @@ class WriteBehindCache:
             await asyncio.sleep(_GATHER_SECONDS)
             self._writing, self._gathered, self._gathered_bytes = self._gathered, {}, 0
             try:
-                await self._shelf.write(self._writing)
+                await self._backend.write(self._writing)
             finally:
                 self._writing = {}
 

@@ -4,6 +4,7 @@ SQLAlchemy and Alembic take half a second and 30 MB to import, so they load only
 """
 
 import asyncio
+import logging
 import re
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -12,9 +13,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from lagotto.errors import Unavailable
+from lagotto.runtime.health import Health, HealthMonitor
 from lagotto.settings import Settings
-from lagotto.store.health import Check, Health
-from lagotto.store.lane import Lane
+from lagotto.store.executor import SerialExecutor
+
+log = logging.getLogger("lagotto.store")
 
 T = TypeVar("T")
 
@@ -45,11 +48,12 @@ class Database:
         if scheme.startswith("sqlite"):
             self._path = Path(rest[1:]) if rest[1:] else settings.data_dir / "lagotto.db"
         self._setting = "DATABASE_URL" if settings.database_url else "lagotto.db in DATA_DIR"
+        self._place = "at DATABASE_URL" if settings.database_url else f"in {settings.data_dir}"
         self._connection: Any = None
         self._used = False
-        self._lane = Lane("lagotto-database")
+        self._executor = SerialExecutor("lagotto-database")
         # A full disk stops writes and not reads, so each has its own state.
-        self._health = {False: Health("database"), True: Health("database")}
+        self._health = {False: HealthMonitor("database", log), True: HealthMonitor("database", log)}
 
     @property
     def is_blank(self) -> bool:
@@ -68,26 +72,32 @@ class Database:
         """Run `work` in one transaction. After Unavailable, it may or may not have been committed."""
         return await self._run(work, writes=True)
 
-    async def check(self) -> Check:
+    async def check(self) -> Health:
         with suppress(Unavailable):
             await self.read("SELECT version_num FROM lagotto_version")
-        reads, writes = self._health[False].check, self._health[True].check
+        reads, writes = self._health[False].health, self._health[True].health
         return writes if reads.ok else reads
 
+    async def check_writing(self) -> Health:
+        """Write for real, since a full disk or a wrong owner stops no read. Raises Unavailable."""
+        await self.write(lambda sql: sql("UPDATE lagotto_version SET version_num = version_num"))
+        return Health("database", "ok", f"can be written, {self._place}")
+
     async def aclose(self) -> None:
-        await self._lane.aclose(self._disconnect)
+        await self._executor.aclose(self._disconnect)
 
     async def _run(self, work: Callable[[Sql], T], *, writes: bool) -> T:
         timeout, self._used = TIMEOUT if self._used else _FIRST_TIMEOUT, True
         try:
             async with asyncio.timeout(timeout):
-                result = await self._lane.run(lambda: self._transact(work, writes))
+                result = await self._executor.run(lambda: self._transact(work, writes))
         except Exception as error:  # each driver has errors of its own, and so has Alembic
             known = _CAUSES.search("timeout" if isinstance(error, TimeoutError) else str(error))
             cause = known[0].lower() if known else type(error).__name__
-            fix = f"the database cannot be {'written' if writes else 'read'} ({cause}): check {self._setting}"
-            self._health[writes].failed(fix)
-            raise Unavailable(fix, retry_after=TIMEOUT) from None
+            problem = f"the database cannot be {'written' if writes else 'read'} ({cause})"
+            fix = f"check {self._setting}"
+            self._health[writes].failed(problem, fix)
+            raise Unavailable(problem, fix=fix, retry_after=TIMEOUT) from None
         self._health[writes].worked()
         return result
 

@@ -1,14 +1,17 @@
-"""The cache's shelf in a SQLite file, which several processes may share."""
+"""The cache's backend in a SQLite file, which several processes may share."""
 
+import logging
 import sqlite3
 import time
 from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
 
-from lagotto.store.cache import Entry
-from lagotto.store.health import Check, Health, log
-from lagotto.store.lane import Lane
+from lagotto.runtime.health import Health, HealthMonitor
+from lagotto.store.cache import StoredValue
+from lagotto.store.executor import SerialExecutor
+
+log = logging.getLogger("lagotto.store")
 
 _PAGE_BYTES = 8192
 # Nothing is synced to disk, so a power cut can garble a value. The checksum catches that.
@@ -24,7 +27,7 @@ class _Outdated(sqlite3.DatabaseError):
     sqlite_errorcode = sqlite3.SQLITE_ERROR
 
 
-class DiskShelf:
+class DiskBackend:
     """Writes in a thread, and reads on the event loop.
 
     In WAL mode a reader waits for no lock, and one lookup costs less than handing it to a thread.
@@ -34,8 +37,8 @@ class DiskShelf:
         self._path = path
         self._max_pages = max_bytes // _PAGE_BYTES
         self._max_value_bytes = max_bytes // 2
-        self._health = Health("cache")
-        self._lane = Lane("lagotto-cache")
+        self._health = HealthMonitor("cache", log)
+        self._executor = SerialExecutor("lagotto-cache")
         self._reader: sqlite3.Connection | None = None
         self._writer: sqlite3.Connection | None = None
         self._last_writer: sqlite3.Connection | None = None  # as of the last read
@@ -60,24 +63,24 @@ class DiskShelf:
             return None
         return next((value for value, checksum in rows if _is_intact(value, checksum)), None)
 
-    async def write(self, entries: dict[bytes, Entry]) -> None:
+    async def write(self, entries: dict[bytes, StoredValue]) -> None:
         try:
-            await self._lane.run(lambda: self._write_or_rebuild(entries))
+            await self._executor.run(lambda: self._write_or_rebuild(entries))
         except (sqlite3.Error, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
-            self._health.failed(f"the cache cannot be written ({cause}): free some space, or move DATA_DIR")
+            self._health.failed(f"the cache cannot be written ({cause})", "free some space, or move DATA_DIR")
         else:
             self._health.worked()
 
-    async def check(self) -> Check:
-        await self.write({b"check": Entry(b"", time.time() + 1)})
-        return self._health.check
+    async def check(self) -> Health:
+        await self.write({b"check": StoredValue(b"", time.time() + 1)})
+        return self._health.health
 
     async def aclose(self) -> None:
         self._close_reader()
-        await self._lane.aclose(self._close_writer)
+        await self._executor.aclose(self._close_writer)
 
-    def _write_or_rebuild(self, entries: dict[bytes, Entry]) -> None:
+    def _write_or_rebuild(self, entries: dict[bytes, StoredValue]) -> None:
         if self._writer and self._inode != self._inode_on_disk():  # deleted, or rebuilt by another process
             self._close_writer()
             self._damaged = False
@@ -99,7 +102,7 @@ class DiskShelf:
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
         self._damaged = False
 
-    def _write(self, entries: dict[bytes, Entry]) -> None:
+    def _write(self, entries: dict[bytes, StoredValue]) -> None:
         rows = [
             (key, expires, crc32(value), value) if len(value) <= self._max_value_bytes else (key, 0, 0, b"")
             for key, (value, expires) in entries.items()

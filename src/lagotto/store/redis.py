@@ -1,6 +1,7 @@
-"""The cache's shelf and the pacer in Redis or Valkey, shared by replicas. Imported only with REDIS_URL."""
+"""The cache and the rate limiter in Redis or Valkey, shared by replicas. Imported only with REDIS_URL."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -12,11 +13,13 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, RedisError, ResponseError
 
-from lagotto.concurrency import abandon
 from lagotto.errors import SettingsError
-from lagotto.store.cache import Entry
-from lagotto.store.health import Check, Health
-from lagotto.store.pacer import LocalPacer
+from lagotto.runtime.health import Health, HealthMonitor
+from lagotto.runtime.tasks import cancel_all
+from lagotto.store.cache import StoredValue
+from lagotto.store.rate_limiter import LocalRateLimiter
+
+log = logging.getLogger("lagotto.store")
 
 _CONNECTIONS = 32
 _REQUEST_SECONDS = 0.3  # what an outage can add to the requests that discover it
@@ -24,14 +27,14 @@ _BACKGROUND_SECONDS = 3
 _PROBE_EVERY = 0.5
 _TICK = 0.01
 
-# LocalPacer's algorithm, in milliseconds on Redis's clock. A rest is a key that lives as long as it lasts.
+# LocalRateLimiter's algorithm, in milliseconds on Redis's clock. A block is a key that expires with it.
 _RESERVE = """
-local interval, patience, burst = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local interval, max_wait, burst = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
 local booked = math.max(0, (tonumber(redis.call('GET', KEYS[1])) or 0) - now)
 local wait = math.max(0, booked - (burst - 1) * interval, redis.call('PTTL', KEYS[2]))
-if interval > 0 and wait <= patience then
+if interval > 0 and wait <= max_wait then
     booked = math.max(booked, wait) + interval
     redis.call('SET', KEYS[1], string.format('%.3f', now + booked), 'PX', math.ceil(booked))
 end
@@ -53,7 +56,7 @@ class RedisLink:
             raise SettingsError("REDIS_URL: must read like redis://:password@host:6379/0") from None
         self.client = Redis.from_pool(pool)
         self._connections = asyncio.Semaphore(_CONNECTIONS)
-        self._health = Health("redis")
+        self._health = HealthMonitor("redis", log)
         self._prober: asyncio.Task[None] | None = None
 
     async def ask(self, command: Callable[[], Awaitable[Any]], seconds: float = _REQUEST_SECONDS) -> Any:
@@ -65,22 +68,22 @@ class RedisLink:
                 async with _patience(seconds):
                     return await command()
             except ResponseError as error:  # full or read-only: it is quick, and other commands may work
-                self._health.failed(_explain(error))
+                self._health.failed(*_explain(error))
             except (RedisError, OSError) as error:
-                self._health.failed(_explain(error))
+                self._health.failed(*_explain(error))
                 self._prober = self._prober or asyncio.create_task(self._probe())
             return None
 
-    async def check(self) -> Check:
+    async def check(self) -> Health:
         if await self.ask(self._touch, 1):
             self._health.worked()
-        return self._health.check
+        return self._health.health
 
     async def aclose(self) -> None:
-        abandon([self._prober] if self._prober else [])
+        cancel_all([self._prober] if self._prober else [])
         closing = asyncio.ensure_future(self.client.aclose())
         await asyncio.wait([closing], timeout=1)
-        abandon([closing])
+        cancel_all([closing])
 
     async def _touch(self) -> Any:
         return await self.client.set("lagotto:check", b"", px=1000)
@@ -121,19 +124,19 @@ async def _patience(seconds: float) -> AsyncIterator[None]:
             timer.cancel()
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: Exception) -> tuple[str, str]:
     """The client's own message is left out: it can quote the URL or a stored value."""
     if isinstance(error, AuthenticationError):
-        return "Redis refuses the password: check REDIS_URL"
+        return "Redis refuses the password", "check REDIS_URL"
     if isinstance(error, ResponseError):
         return (
-            "Redis refuses commands: let REDIS_URL name a primary that allows scripts, "
-            "with maxmemory-policy allkeys-lru"
+            "Redis refuses commands",
+            "let REDIS_URL name a primary that allows scripts, with maxmemory-policy allkeys-lru",
         )
-    return "Redis does not answer, so nothing is cached and each replica counts alone: check REDIS_URL"
+    return "Redis does not answer, so nothing is cached and each replica counts alone", "check REDIS_URL"
 
 
-class RedisShelf:
+class RedisBackend:
     def __init__(self, link: RedisLink) -> None:
         self._link = link
 
@@ -141,7 +144,7 @@ class RedisShelf:
         value: bytes | None = await self._link.ask(lambda: self._link.client.get(_cache_key(key)))
         return value
 
-    async def write(self, entries: dict[bytes, Entry]) -> None:
+    async def write(self, entries: dict[bytes, StoredValue]) -> None:
         batch = self._link.client.pipeline(transaction=False)
         for key, (value, expires) in entries.items():
             if (lifetime := _milliseconds(expires - time.time())) > 0:
@@ -151,33 +154,33 @@ class RedisShelf:
         await self._link.ask(batch.execute, _BACKGROUND_SECONDS)
 
 
-class RedisPacer:
+class RedisRateLimiter:
     """Paces all replicas together, and this one alone while Redis is away."""
 
     def __init__(self, link: RedisLink) -> None:
         self._link = link
-        self._alone = LocalPacer()
+        self._alone = LocalRateLimiter()
         self._reserve = link.client.register_script(_RESERVE)
         self._rest = link.client.register_script(_REST)
 
-    async def reserve(self, name: str, interval: float, *, patience: float, burst: int = 1) -> float:
+    async def reserve(self, name: str, interval: float, *, max_wait: float, burst: int = 1) -> float:
         keys = [_pace_key("booked", name), _pace_key("rest", name)]
-        terms = [_capped(interval) * 1000, _capped(patience) * 1000, burst]
+        terms = [_capped(interval) * 1000, _capped(max_wait) * 1000, burst]
         wait = await self._link.ask(lambda: self._reserve(keys, terms))
         if wait is None:
-            return await self._alone.reserve(name, interval, patience=patience, burst=burst)
-        if (seconds := float(wait) / 1000) <= patience:  # so that an outage brings no fresh burst
-            await self._alone.reserve(name, interval, patience=math.inf, burst=burst)
+            return await self._alone.reserve(name, interval, max_wait=max_wait, burst=burst)
+        if (seconds := float(wait) / 1000) <= max_wait:  # so that an outage brings no fresh burst
+            await self._alone.reserve(name, interval, max_wait=math.inf, burst=burst)
         return seconds
 
-    async def rest(self, name: str, seconds: float) -> None:
-        await self._alone.rest(name, seconds)
+    async def block(self, name: str, seconds: float) -> None:
+        await self._alone.block(name, seconds)
         if (length := _milliseconds(seconds)) > 0:
             await self._link.ask(lambda: self._rest([_pace_key("rest", name)], [length]))
 
-    async def resting(self, name: str) -> float:
+    async def blocked_for(self, name: str) -> float:
         left = await self._link.ask(lambda: self._link.client.pttl(_pace_key("rest", name)))
-        return max((left or 0) / 1000, await self._alone.resting(name))
+        return max((left or 0) / 1000, await self._alone.blocked_for(name))
 
 
 def _cache_key(key: bytes) -> str:

@@ -1,30 +1,38 @@
 """The ways to the web, put together behind one address policy."""
 
+from lagotto.runtime.health import Health
 from lagotto.settings import Settings
-from lagotto.types import Pacer
+from lagotto.types import RateLimiter
 from lagotto.web.address import AddressPolicy
 from lagotto.web.browser import Browser
 from lagotto.web.fetcher import Fetcher
 from lagotto.web.gate import Gate
+from lagotto.web.proxy_check import check_proxy
 from lagotto.web.robots import Robots
 
 
 class Web:
-    def __init__(self, settings: Settings, pacer: Pacer, policy: AddressPolicy, gate: Gate) -> None:
+    def __init__(
+        self, settings: Settings, rate_limiter: RateLimiter, policy: AddressPolicy, gate: Gate
+    ) -> None:
         self._gate = gate
+        self._proxy_url = settings.outbound_proxy
         self.policy = policy
-        self.fetcher = Fetcher(settings, gate, policy, pacer)
+        self.fetcher = Fetcher(settings, gate, policy, rate_limiter)
         self.robots = Robots(self.fetcher)
         self.browser = Browser(settings, policy)
         # The settings that change what a fetch brings back.
         self.scope = (policy.key, settings.user_agent, settings.fetch_max_bytes)
 
     @classmethod
-    async def open(cls, settings: Settings, pacer: Pacer) -> "Web":
+    async def open(cls, settings: Settings, rate_limiter: RateLimiter) -> "Web":
         policy = AddressPolicy(settings)
         gate = Gate(policy, settings.outbound_proxy)
         await gate.open()
-        return cls(settings, pacer, policy, gate)
+        return cls(settings, rate_limiter, policy, gate)
+
+    async def check_proxy(self) -> Health:
+        return await check_proxy(self._proxy_url)
 
     async def aclose(self) -> None:
         await self.browser.aclose()

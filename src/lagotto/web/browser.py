@@ -1,15 +1,15 @@
 """Renders script-built pages in one shared browser, which runs only while it is needed."""
 
 import asyncio
-from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
-from lagotto.concurrency import Turns, mark_seen
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, PageError, Unreadable
-from lagotto.metrics import timed
+from lagotto.runtime.health import Health
+from lagotto.runtime.scheduling import FairSemaphore
+from lagotto.runtime.tasks import TaskSet, ignore_failure
 from lagotto.settings import Settings
-from lagotto.types import Deadline
 from lagotto.web import chromium
 from lagotto.web.address import AddressPolicy
 from lagotto.web.fetcher import Response
@@ -18,24 +18,17 @@ from lagotto.web.gate import Gate
 if TYPE_CHECKING:
     from playwright import async_api as playwright
 
-T = TypeVar("T")
-
 PAGES_AT_ONCE = 4
 
 _CLOSE_SECONDS = 10
 _READ_SECONDS = 0.5  # of the deadline, kept for taking the HTML of a page that is still changing
 
 
-class Health(NamedTuple):
-    ok: bool
-    detail: str  # the browser and its version, or what is wrong and the step that mends it
-
-
 class _Running(NamedTuple):
     browser: "playwright.Browser"
     gate: Gate
     cleanup: AsyncExitStack
-    work: set[asyncio.Task[Any]]  # what still talks to this browser
+    work: TaskSet  # what still talks to this browser
 
 
 class _Crashed(Unreadable):
@@ -47,17 +40,17 @@ class Browser:
         self._settings = settings
         self._policy = policy
         self._idle_seconds = idle_seconds
-        self._turns = Turns(PAGES_AT_ONCE)
+        self._turns = FairSemaphore(PAGES_AT_ONCE)
         self._launch: asyncio.Task[_Running] | None = None
         self._idle: asyncio.TimerHandle | None = None
-        self._stops: set[asyncio.Task[Any]] = set()
+        self._stops = TaskSet()
 
-    async def render(self, url: str, deadline: Deadline) -> Response:
+    async def render(self, url: str, context: RequestContext) -> Response:
         """The page at `url` once its scripts have run."""
         try:
-            async with asyncio.timeout(deadline.left), self._turns.take():
-                with timed("render"):
-                    response = await self._render_past_crashes(url, deadline)
+            async with asyncio.timeout(context.time_left), self._turns.hold(context):
+                with context.timed("render"):
+                    response = await self._render_past_crashes(url, context)
         except TimeoutError:
             raise FetchFailed("timed out while the page's scripts ran") from None
         finally:
@@ -65,45 +58,45 @@ class Browser:
         self._policy.check_url(response.url)  # the gate sees hosts, and a blocked domain may name a path
         return response
 
-    async def check(self, deadline: Deadline) -> Health:
+    async def check(self, context: RequestContext) -> Health:
         """Start the browser, to see that it works."""
         try:
-            async with asyncio.timeout(deadline.left):
+            async with asyncio.timeout(context.time_left):
                 running = await self._running()
-        except PageError as error:
-            return Health(False, str(error).removeprefix(str(chromium.cannot_render(""))))
+        except chromium.CannotRender as error:
+            return error.health
         except TimeoutError:
-            return Health(False, "the browser did not start in time: reinstall it, or set BROWSER_PATH")
+            return Health("browser", "failed", "the browser did not start in time", chromium.REINSTALL)
         finally:
             self._close_when_idle()
-        return Health(True, f"Chromium {running.browser.version}")
+        return Health("browser", "ok", f"Chromium {running.browser.version}")
 
     async def aclose(self) -> None:
         if self._idle:
             self._idle.cancel()
         self._retire()
-        await asyncio.gather(*self._stops, return_exceptions=True)
+        await self._stops.join()
 
-    async def _render_past_crashes(self, url: str, deadline: Deadline) -> Response:
+    async def _render_past_crashes(self, url: str, context: RequestContext) -> Response:
         """The browser may have died while it was idle, or through another page's fault."""
         try:
-            return await self._render(url, deadline)
+            return await self._render(url, context)
         except _Crashed:
-            return await self._render(url, deadline)
+            return await self._render(url, context)
 
-    async def _render(self, url: str, deadline: Deadline) -> Response:
+    async def _render(self, url: str, context: RequestContext) -> Response:
         running = await self._running()
-        showing = _spawn(self._show(running, url, deadline), running.work)
+        showing = running.work.spawn(self._show(running, url, context))
         try:
             await asyncio.wait([showing])
             return showing.result()
         finally:
             showing.cancel()  # a caller that leaves does not wait for its page to close
 
-    async def _show(self, running: _Running, url: str, deadline: Deadline) -> Response:
+    async def _show(self, running: _Running, url: str, context: RequestContext) -> Response:
         from lagotto.web.tab import Tab
 
-        deadline = deadline.within(self._settings.fetch_timeout)
+        context = context.within(self._settings.fetch_timeout)
         # A task of its own, so that a context still gets closed if the caller leaves while it opens.
         opening = asyncio.create_task(
             running.browser.new_context(
@@ -114,15 +107,15 @@ class Browser:
             )
         )
         try:
-            async with asyncio.timeout(deadline.left):
+            async with asyncio.timeout(context.time_left):
                 tab = Tab(await (await asyncio.shield(opening)).new_page())
-                return await tab.show(url, deadline.ahead(_READ_SECONDS), self._settings.fetch_max_bytes)
+                return await tab.show(url, context.reserving(_READ_SECONDS), self._settings.fetch_max_bytes)
         except (PageError, TimeoutError):
             raise
         except Exception:  # Playwright has no class of error for the death of its own driver
             raise _Crashed("the browser crashed while the page's scripts ran") from None
         finally:
-            await asyncio.shield(_spawn(self._close_context(opening, running), running.work))
+            await asyncio.shield(running.work.spawn(self._close_context(opening, running)))
 
     async def _close_context(self, opening: "asyncio.Task[playwright.BrowserContext]", of: _Running) -> None:
         try:
@@ -139,7 +132,7 @@ class Browser:
                 self._retire()
         if not self._launch:
             self._launch = asyncio.create_task(self._start())
-            self._launch.add_done_callback(mark_seen)
+            self._launch.add_done_callback(ignore_failure)
         # A caller with little time leaves a warm browser for the next.
         return await asyncio.shield(self._launch)
 
@@ -154,7 +147,7 @@ class Browser:
             await gate.open(password=False)  # Chromium cannot send one over SOCKS
             cleanup.push_async_callback(gate.aclose)
             browser = await chromium.launch(program, self._settings, cleanup)
-            return _Running(browser, gate, cleanup.pop_all(), set())
+            return _Running(browser, gate, cleanup.pop_all(), TaskSet())
 
     def _close_when_idle(self) -> None:
         if self._idle:
@@ -169,19 +162,10 @@ class Browser:
     def _retire(self) -> None:
         launch, self._launch = self._launch, None
         if launch:
-            _spawn(self._stop(launch), self._stops)
+            self._stops.spawn(self._stop(launch))
 
     async def _stop(self, launch: asyncio.Task[_Running]) -> None:
         with suppress(PageError):
             running = await launch
-            while running.work:
-                await asyncio.wait(running.work)
+            await running.work.join()
             await running.cleanup.aclose()
-
-
-def _spawn(work: Coroutine[Any, Any, T], among: set[asyncio.Task[Any]]) -> asyncio.Task[T]:
-    task = asyncio.create_task(work)
-    among.add(task)
-    task.add_done_callback(among.discard)
-    task.add_done_callback(mark_seen)
-    return task

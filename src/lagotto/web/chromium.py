@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from lagotto.errors import NeedsBrowser
+from lagotto.runtime.health import Health, HealthState
 from lagotto.settings import Settings
 
 if TYPE_CHECKING:
@@ -44,20 +45,26 @@ _SWITCHES = (
 )
 _INHERITED = ("PATH", "LANG", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "LOCALAPPDATA", "LD_LIBRARY_PATH")
 _LAUNCH_MILLISECONDS = 30_000
-_NO_SANDBOX = (
-    "the browser's sandbox cannot start here: run Lagotto as an ordinary user who may create user"
-    " namespaces, or set RENDER_WITHOUT_SANDBOX=true"
-)
+REINSTALL = "reinstall it, or set BROWSER_PATH"
 
 
-def cannot_render(reason: str) -> NeedsBrowser:
-    return NeedsBrowser(f"the page needs JavaScript, and {reason}")
+class CannotRender(NeedsBrowser):
+    """A page needs the browser, which is off, absent or broken."""
+
+    def __init__(self, reason: str, fix: str, state: HealthState = "failed") -> None:
+        super().__init__(f"the page needs JavaScript, and {reason}", fix=fix)
+        self.health = Health("browser", state, reason, fix)
+
+
+def _no_sandbox() -> CannotRender:
+    fix = "run Lagotto as an ordinary user who may create user namespaces, or set RENDER_WITHOUT_SANDBOX=true"
+    return CannotRender("the browser's sandbox cannot start here", fix)
 
 
 def locate(settings: Settings) -> str:
     """The browser's program. Raises if pages cannot be rendered, with the step that mends it."""
     if settings.render == "never":
-        raise cannot_render("rendering is off: set RENDER=auto")
+        raise CannotRender("rendering is off", "set RENDER=auto", "off")
     program = settings.browser_path or next(filter(None, map(shutil.which, _PROGRAMS)), None)
     steps = (
         [] if find_spec("playwright") else ["install Lagotto's `browser` extra (`pip install playwright`)"]
@@ -65,9 +72,11 @@ def locate(settings: Settings) -> str:
     if not program:
         steps.append("install Chrome or Chromium (BROWSER_PATH names one in an unusual place)")
     if steps:
-        raise cannot_render("there is no browser: " + " and ".join(steps))
+        raise CannotRender(
+            "there is no browser", " and ".join(steps), "failed" if settings.browser_path else "off"
+        )
     if _is_root() and not settings.render_without_sandbox:
-        raise cannot_render(_NO_SANDBOX)
+        raise _no_sandbox()
     return str(program)
 
 
@@ -80,7 +89,7 @@ async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "
     try:
         playwright = await cleanup.enter_async_context(async_playwright())
     except Exception:
-        raise cannot_render("Playwright does not start: reinstall the `playwright` package") from None
+        raise CannotRender("Playwright does not start", "reinstall the `playwright` package") from None
     environment: dict[str, str | float | bool] = {"HOME": home}
     environment |= {name: os.environ[name] for name in _INHERITED if name in os.environ}
 
@@ -103,8 +112,8 @@ async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "
         return await start(sandbox=False)
     except Error as error:
         if "sandboxing failed" in error.message and not settings.render_without_sandbox:
-            raise cannot_render(_NO_SANDBOX) from None
-        raise cannot_render("the browser does not start: reinstall it, or set BROWSER_PATH") from None
+            raise _no_sandbox() from None
+        raise CannotRender("the browser does not start", REINSTALL) from None
 
 
 def _is_root() -> bool:

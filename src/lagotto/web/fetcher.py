@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from lagotto import urls
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, OutOfTime
-from lagotto.metrics import timed
+from lagotto.headers import is_private, lifetime, retry_after
 from lagotto.settings import Settings
-from lagotto.types import Deadline, Pacer
+from lagotto.types import RateLimiter
 from lagotto.web.address import AddressPolicy
 from lagotto.web.client import Client, Cookies, Response
 from lagotto.web.gate import Gate
-from lagotto.web.headers import is_private, lifetime, retry_after
 from lagotto.web.hosts import Hosts
 
 __all__ = ["Admit", "Fetcher", "Response", "Trip"]
 
 # Awaited before each hop. It raises to refuse the URL, or gives the least seconds between requests.
-Admit = Callable[[str, Deadline], Awaitable[float]]
+Admit = Callable[[str, RequestContext], Awaitable[float]]
 
 MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -46,11 +46,13 @@ class Trip:
 
 
 class Fetcher:
-    def __init__(self, settings: Settings, gate: Gate, policy: AddressPolicy, pacer: Pacer) -> None:
+    def __init__(
+        self, settings: Settings, gate: Gate, policy: AddressPolicy, rate_limiter: RateLimiter
+    ) -> None:
         self._settings = settings
         self._policy = policy
         self._client = Client(settings, gate)
-        self._hosts = Hosts(pacer, each=settings.fetch_per_host, total=settings.fetch_concurrency)
+        self._hosts = Hosts(rate_limiter, each=settings.fetch_per_host, total=settings.fetch_concurrency)
 
     def trip(self) -> Trip:
         return Trip(self._settings.fetch_timeout)
@@ -58,7 +60,7 @@ class Fetcher:
     async def fetch(
         self,
         url: str,
-        deadline: Deadline,
+        context: RequestContext,
         *,
         admit: Admit | None = None,
         max_bytes: int | None = None,
@@ -72,12 +74,12 @@ class Fetcher:
         trip = trip or self.trip()
         max_bytes = min(max_bytes or self._settings.fetch_max_bytes, self._settings.fetch_max_bytes)
         try:
-            async with asyncio.timeout(deadline.left):
+            async with asyncio.timeout(context.time_left):
                 while True:
                     self._policy.check_url(url)
-                    interval = await admit(url, deadline) if admit else 0
+                    interval = await admit(url, context) if admit else 0
                     headers = conditions[1] if conditions and conditions[0] == url else {}
-                    response = await self._persist(url, headers, trip, deadline, interval, max_bytes)
+                    response = await self._persist(url, headers, trip, context, interval, max_bytes)
                     if 200 <= response.status < 300 or (response.status == 304 and headers):
                         return response
                     url = _redirect_target(response)
@@ -89,22 +91,28 @@ class Fetcher:
         self._client.close()
 
     async def _persist(
-        self, url: str, headers: dict[str, str], trip: Trip, deadline: Deadline, interval: float, cap: int
+        self,
+        url: str,
+        headers: dict[str, str],
+        trip: Trip,
+        context: RequestContext,
+        interval: float,
+        cap: int,
     ) -> Response:
         """Ask until the site stops saying that it is busy, or there is no time left to ask again."""
         host = urls.split(url).authority
         attempt = 0
         while True:
-            async with self._hosts.visit(host, deadline, interval):
+            async with self._hosts.visit(host, context, interval):
                 asked_at = time.monotonic()
-                response = await self._ask(url, headers, trip, cap)
+                response = await self._ask(url, headers, trip, cap, context)
             if response.status not in _ATTEMPTS:
                 self._hosts.speed_up(host)
                 return response
             attempt += 1
             delay = retry_after(response.headers)
             wait = 0.125 * 2**attempt if delay is None else delay
-            in_time = wait < deadline.left
+            in_time = wait < context.time_left
             if attempt == 1:  # so that one page that always refuses cannot bring its host to a halt
                 await self._hosts.slow_down(host, asked_at=asked_at, rest=wait if in_time else 0)
             if not in_time and delay:
@@ -114,10 +122,12 @@ class Fetcher:
                 raise _refusal(response.status)
             await asyncio.sleep(wait)
 
-    async def _ask(self, url: str, headers: dict[str, str], trip: Trip, cap: int) -> Response:
+    async def _ask(
+        self, url: str, headers: dict[str, str], trip: Trip, cap: int, context: RequestContext
+    ) -> Response:
         began = time.monotonic()
         try:
-            with timed("fetch"):
+            with context.timed("fetch"):
                 async with asyncio.timeout(trip.seconds):
                     return await self._client.get(url, headers, trip.cookies, cap)
         except TimeoutError:

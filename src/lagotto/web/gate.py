@@ -11,6 +11,7 @@ from ipaddress import ip_address
 from typing import cast
 
 from lagotto.errors import FetchFailed, PageError, Refused
+from lagotto.runtime.tasks import TaskSet
 from lagotto.web.address import AddressPolicy
 from lagotto.web.dialer import Dialer, Resolver, look_up
 
@@ -31,7 +32,7 @@ class Gate:
         self._dialer = Dialer(policy, proxy_url, resolver)
         self._password: str | None = None
         self._server: asyncio.Server | None = None
-        self._visits: set[asyncio.Task[None]] = set()
+        self._connections = TaskSet()
         self._failures: dict[tuple[str, int], PageError] = {}
         self.url = ""
 
@@ -46,18 +47,14 @@ class Gate:
     async def aclose(self) -> None:
         if self._server:
             self._server.close()
-        for visit in self._visits:
-            visit.cancel()
-        await asyncio.gather(*self._visits, return_exceptions=True)
+        await self._connections.aclose()
 
     def failure(self, host: str, port: int) -> PageError | None:
         """Why the last connection to a host failed. SOCKS itself can only carry a number."""
         return self._failures.get((host, port))
 
     def _arrive(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        visit = asyncio.create_task(self._serve(reader, writer))
-        self._visits.add(visit)
-        visit.add_done_callback(self._visits.discard)
+        self._connections.spawn(self._serve(reader, writer))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         client = cast(asyncio.Transport, writer.transport)

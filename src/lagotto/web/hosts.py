@@ -7,10 +7,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from lagotto.concurrency import Call, Turns, current_call
+from lagotto.context import RequestContext
 from lagotto.errors import OutOfTime
 from lagotto.metrics import QUEUE_DEPTH
-from lagotto.types import Deadline, Pacer
+from lagotto.runtime.scheduling import FairSemaphore
+from lagotto.types import RateLimiter
 
 _FIRST_INTERVAL, _LONGEST_INTERVAL, _FORGOTTEN_INTERVAL = 0.1, 2.0, 0.02
 _BACKOFF = 1.5  # doubling overshoots, since a site's count takes a while to show the new pace
@@ -25,7 +26,7 @@ class _Slowdown:
     since: float = 0.0
 
 
-class _Share(Turns):
+class _Share(FairSemaphore):
     """One call's places at one host.
 
     The host's last place is kept from it, so that its slow pages shut no other caller out, until it has shown
@@ -45,23 +46,23 @@ class _Share(Turns):
 
 
 class Hosts:
-    def __init__(self, pacer: Pacer, *, each: int, total: int) -> None:
-        self._pacer = pacer
+    def __init__(self, rate_limiter: RateLimiter, *, each: int, total: int) -> None:
+        self._rate_limiter = rate_limiter
         self._each = each
-        self._all = Turns(total)
-        self._by_host: WeakValueDictionary[str, Turns] = WeakValueDictionary()
-        self._by_call: WeakValueDictionary[tuple[str, Call], _Share] = WeakValueDictionary()
+        self._all = FairSemaphore(total)
+        self._by_host: WeakValueDictionary[str, FairSemaphore] = WeakValueDictionary()
+        self._by_call: WeakValueDictionary[tuple[str, str], _Share] = WeakValueDictionary()
         self._slowed: dict[str, _Slowdown] = {}
         QUEUE_DEPTH.labels("fetch").set_function(self._waiting)
 
     @asynccontextmanager
-    async def visit(self, host: str, deadline: Deadline, interval: float = 0) -> AsyncIterator[None]:
+    async def visit(self, host: str, context: RequestContext, interval: float = 0) -> AsyncIterator[None]:
         """Wait until a request to `host` may start, at least `interval` after the one before."""
-        mine = self._by_call.setdefault((host, current_call.get()), _Share(self._each))
-        everyone = self._by_host.setdefault(host, Turns(self._each))
-        async with mine.take(), everyone.take():
-            await self._keep_pace(host, deadline, interval)
-            async with self._all.take():
+        mine = self._by_call.setdefault((host, context.id), _Share(self._each))
+        everyone = self._by_host.setdefault(host, FairSemaphore(self._each))
+        async with mine.hold(context), everyone.hold(context):
+            await self._keep_pace(host, context, interval)
+            async with self._all.hold(context):
                 began = time.monotonic()
                 yield
                 mine.note(time.monotonic() - began)
@@ -75,7 +76,7 @@ class Hosts:
             slowdown.interval = min(max(_BACKOFF * slowdown.interval, _FIRST_INTERVAL), _LONGEST_INTERVAL)
             slowdown.since = now
         if rest:
-            await self._pacer.rest(f"host:{host}", rest)
+            await self._rate_limiter.block(f"host:{host}", rest)
 
     def speed_up(self, host: str) -> None:
         if slowdown := self._slowed.get(host):
@@ -84,16 +85,16 @@ class Hosts:
             if slowdown.interval < _FORGOTTEN_INTERVAL or forgotten:
                 del self._slowed[host]
 
-    async def _keep_pace(self, host: str, deadline: Deadline, interval: float) -> None:
+    async def _keep_pace(self, host: str, context: RequestContext, interval: float) -> None:
         if slowdown := self._slowed.get(host):
             interval = max(interval, slowdown.interval)
         name = f"host:{host}"
-        while wait := await self._pacer.reserve(name, interval, patience=deadline.left):
-            if wait > deadline.left:
+        while wait := await self._rate_limiter.reserve(name, interval, max_wait=context.time_left):
+            if wait > context.time_left:
                 reason = f"{host} limits requests, and the next is not due for {wait:.0f} s"
                 raise OutOfTime(reason, http_status=429)
             await asyncio.sleep(wait)
-            if not await self._pacer.resting(name):  # a rest may have begun meanwhile
+            if not await self._rate_limiter.blocked_for(name):  # a rest may have begun meanwhile
                 return
 
     def _waiting(self) -> float:

@@ -1,13 +1,14 @@
 """robots.txt, by RFC 9309."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from typing import TYPE_CHECKING, NamedTuple
 
 from lagotto import urls
-from lagotto.concurrency import SingleFlight
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, Refused
-from lagotto.types import Deadline
+from lagotto.runtime.scheduling import SingleFlight
 from lagotto.web.fetcher import Fetcher
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _ENTRY_BYTES = 1000  # counted for each site, so that empty files cannot fill th
 class _Rules(NamedTuple):
     parsed: "Protego"
     size: int
-    expires: Deadline
+    expires: float
 
 
 class Robots:
@@ -36,31 +37,31 @@ class Robots:
         self._cached_bytes = 0
         self._fetches = SingleFlight[_Rules]()
 
-    async def admit(self, url: str, deadline: Deadline) -> float:
+    async def admit(self, url: str, context: RequestContext) -> float:
         """The seconds to leave between requests to `url`'s host. Raises if a crawler may not read `url`."""
-        rules = await self._rules(url, deadline)
+        rules = await self._rules(url, context)
         if not rules.can_fetch(url, AGENT):
             raise Refused("the site's robots.txt does not let crawlers read this page")
         return min(rules.crawl_delay(AGENT) or 0.0, MAX_CRAWL_DELAY)
 
-    async def sitemaps(self, url: str, deadline: Deadline) -> list[str]:
+    async def sitemaps(self, url: str, context: RequestContext) -> list[str]:
         """The sitemaps that the robots.txt of `url`'s site names."""
-        named = (await self._rules(url, deadline)).sitemaps
+        named = (await self._rules(url, context)).sitemaps
         home = urls.split(url).origin
         return [sitemap for name in named if (sitemap := urls.resolve(home, name))]
 
-    async def _rules(self, url: str, deadline: Deadline) -> "Protego":
+    async def _rules(self, url: str, context: RequestContext) -> "Protego":
         parts = urls.split(url)
         # A site behind a password keeps its robots.txt there too.
         home = (
             f"{parts.scheme}://{parts.credentials}@{parts.authority}" if parts.credentials else parts.origin
         )
         rules = self._cache.get(home)
-        if rules and rules.expires.left:
+        if rules and time.monotonic() < rules.expires:
             self._cache.move_to_end(home)
             return rules.parsed
         try:
-            async with asyncio.timeout(deadline.left):
+            async with asyncio.timeout(context.time_left):
                 return (await self._fetches.run(home, lambda: self._renew(home))).parsed
         except TimeoutError:
             raise FetchFailed("timed out waiting for the site's robots.txt") from None
@@ -75,7 +76,7 @@ class Robots:
             parsed, size, _ = self._cache[home]  # the last rules stand while the file is out of reach
         if old := self._cache.pop(home, None):
             self._cached_bytes -= old.size
-        rules = self._cache[home] = _Rules(parsed, size, Deadline.after(self._keep_seconds))
+        rules = self._cache[home] = _Rules(parsed, size, time.monotonic() + self._keep_seconds)
         self._cached_bytes += size
         while self._cached_bytes > _CACHE_BYTES:
             self._cached_bytes -= self._cache.popitem(last=False)[1].size
@@ -85,7 +86,7 @@ class Robots:
         """The file. A missing one allows everything; one that is out of reach allows nothing."""
         try:
             response = await self._fetcher.fetch(
-                home + "/robots.txt", Deadline.after(_FETCH_SECONDS), max_bytes=_MAX_BYTES
+                home + "/robots.txt", RequestContext.with_timeout(_FETCH_SECONDS), max_bytes=_MAX_BYTES
             )
         except FetchFailed as error:
             status = error.http_status

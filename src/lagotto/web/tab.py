@@ -8,8 +8,8 @@ from playwright.async_api import Error, Page, Request
 from playwright.async_api import Response as Reply
 
 from lagotto import urls
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, Refused, Unreadable
-from lagotto.types import Deadline
 from lagotto.web.fetcher import Response
 
 _POLL_SECONDS = 0.05
@@ -46,14 +46,14 @@ class Tab:
         page.on("requestfailed", lambda request: self._awaited.discard(request))
         page.on("response", self._on_response)
 
-    async def show(self, url: str, deadline: Deadline, max_bytes: int) -> Response:
+    async def show(self, url: str, context: RequestContext, max_bytes: int) -> Response:
         try:
             await self._page.goto(url, wait_until="commit", timeout=0)
         except Error as error:
             if code := re.search(r"net::(ERR_\w+)", error.message):
                 raise FetchFailed(f"the browser could not load the page ({code[1]})") from None
             raise
-        await self._settle(deadline)
+        await self._settle(context)
         html = await self._page.evaluate(_HTML, max_bytes + 1)
         if not (final := urls.resolve(url, self._page.url)):
             raise Refused("the page's scripts lead to an address that is refused or cannot be reached")
@@ -72,11 +72,11 @@ class Tab:
             cut=len(body) > max_bytes,
         )
 
-    async def _settle(self, deadline: Deadline) -> None:
+    async def _settle(self, context: RequestContext) -> None:
         """Wait for the text to stop changing. Waiting for an idle network fails on pages that poll."""
         text, failures = "", 0
         changed = busy = filled = time.monotonic()
-        while deadline.left and failures < _MOST_FAILURES:
+        while context.time_left and failures < _MOST_FAILURES:
             await asyncio.sleep(_POLL_SECONDS)
             before = text
             try:

@@ -10,10 +10,11 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from uuid import uuid4
 
-from lagotto.concurrency import Call, abandon, current_call
 from lagotto.errors import OutOfCredits, RateLimited, TooLarge, Unavailable
 from lagotto.operations.accounts.keyring import Keyring
 from lagotto.operations.accounts.meter import Meter, project_name
+from lagotto.operations.replies import Call, current_call
+from lagotto.runtime.tasks import cancel_all
 from lagotto.schema.usage import (
     MAX_FEEDBACK_BYTES,
     FeedbackRequest,
@@ -40,7 +41,7 @@ _ROUNDING = 0.001  # a wait this short is an artefact of floating point
 
 class Accounts:
     def __init__(self, settings: Settings, stores: Stores) -> None:
-        self._pacer = stores.pacer
+        self._rate_limiter = stores.rate_limiter
         self._tables = UsageTables(stores.database)
         self._keyring = Keyring(settings, KeyTable(stores.database))
         self._meter = Meter(self._tables)
@@ -69,7 +70,7 @@ class Accounts:
         return secret
 
     async def aclose(self) -> None:
-        abandon(self._chores)
+        cancel_all(self._chores)
         try:
             await self._meter.save()
         except Unavailable as error:
@@ -90,7 +91,9 @@ class Accounts:
         if rate := self._keyring.rate_limit(owner):
             count, _, unit = rate.partition("/")
             interval = _SECONDS_IN[unit.strip()] / int(count)
-            wait = await self._pacer.reserve(f"key {owner}", interval, patience=_ROUNDING, burst=int(count))
+            wait = await self._rate_limiter.reserve(
+                f"key {owner}", interval, max_wait=_ROUNDING, burst=int(count)
+            )
             if wait > _ROUNDING:
                 raise RateLimited(
                     f"This key is past its rate limit of {rate} (RATE_LIMIT). Try again later.",

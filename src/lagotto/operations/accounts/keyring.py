@@ -5,8 +5,9 @@ import secrets
 import time
 from contextlib import suppress
 
-from lagotto.concurrency import ANONYMOUS, SingleFlight
+from lagotto.context import ANONYMOUS
 from lagotto.errors import Unauthorized, Unavailable
+from lagotto.runtime.scheduling import SingleFlight
 from lagotto.settings import Settings
 from lagotto.store.keys import Key, KeyTable, hash_key
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from lagotto.concurrency import Call
 from lagotto.errors import Unavailable
+from lagotto.operations.replies import Call
 from lagotto.store.database import TIMEOUT
 from lagotto.store.usage import Account, Batch, CallRow, UsageTables, month_of
 

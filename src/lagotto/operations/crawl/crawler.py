@@ -48,14 +48,14 @@ class Crawler:
     async def _traverse(
         self, request: MapRequest, present: Callable[[Document], T], on_page: OnPage[T] | None
     ) -> Harvest[T]:
-        settings, deadline = self._settings, deadline_for(request.timeout)
+        settings, context = self._settings, deadline_for(request.timeout)
         filters = Filters(request, settings.blocked_domains)
         at_once = 3 * settings.fetch_per_host  # the host's places stay busy while other pages are being read
-        visitor = Visitor(request, self._pages, self._robots, self._ranker, deadline, at_once)
+        visitor = Visitor(request, self._pages, self._robots, self._ranker, context, at_once)
         start = await _start(visitor, request.url)
 
         limit = min(request.limit, settings.crawl_max_limit)
-        harvest = Harvest(limit, deadline, present, on_page)
+        harvest = Harvest(limit, context, present, on_page)
         if limit < request.limit:
             harvest.warn(f"`limit` was capped at {limit}, this server's CRAWL_MAX_LIMIT")
         await Traversal(request, start, Scope(start.document.url, filters), visitor, harvest).run()

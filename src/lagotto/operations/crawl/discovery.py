@@ -4,10 +4,11 @@ import asyncio
 from contextlib import suppress
 
 from lagotto import urls
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, PageError
 from lagotto.operations.crawl.scope import Scope
 from lagotto.operations.crawl.visitor import Visitor
-from lagotto.types import Deadline, Document, Link
+from lagotto.types import Document, Link
 
 MAX_ENTRIES = 50_000  # one full sitemap
 
@@ -33,15 +34,15 @@ class Discovery:
         self.warnings: list[str] = []
 
     async def run(self, start: Document) -> list[Link]:
-        whole = self._visitor.deadline
+        whole = self._visitor.context
         if is_sitemap(start):
             await self._take(start)
-            await self._read_files(whole.within(whole.left / 2))
+            await self._read_files(whole.within(whole.time_left / 2))
         else:
             with suppress(PageError):
                 self._files = dict.fromkeys((await self._visitor.sitemaps(start.url))[: _MAX_FILES + 1], True)
             self._files = dict.fromkeys(self._guesses(start.url), False) | self._files
-            await self._read_files(whole.within(min(_SECONDS, whole.left / 2)))
+            await self._read_files(whole.within(min(_SECONDS, whole.time_left / 2)))
         return [*self._near.values(), *self._far.values()]
 
     def _guesses(self, start: str) -> list[str]:
@@ -50,20 +51,20 @@ class Discovery:
         names = ["llms.txt"] if self._files else ["llms.txt", "sitemap.xml"]
         return [url for name in names for folder in folders if (url := urls.resolve(start, folder + name))]
 
-    async def _read_files(self, deadline: Deadline) -> None:
+    async def _read_files(self, context: RequestContext) -> None:
         done = 0
         while len(self._near) < self._enough and (batch := list(self._files)[done : done + _FILES_AT_ONCE]):
-            if done >= _MAX_FILES or not deadline.left:
+            if done >= _MAX_FILES or not context.time_left:
                 self.warnings.append(f"only {done} sitemaps were read; start from a sitemap for its pages")
                 return
             done += len(batch)
-            for document in await asyncio.gather(*(self._read(url, deadline) for url in batch)):
+            for document in await asyncio.gather(*(self._read(url, context) for url in batch)):
                 if document and document.kind != "html":  # many sites answer any path with a page
                     await self._take(document)
 
-    async def _read(self, url: str, deadline: Deadline) -> Document | None:
+    async def _read(self, url: str, context: RequestContext) -> Document | None:
         try:
-            return await self._visitor.listing(url, deadline)
+            return await self._visitor.listing(url, context)
         except PageError as error:
             unanswered = isinstance(error, FetchFailed) and not error.http_status
             if self._files[url] or unanswered:

@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 from lagotto import urls
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, OutOfTime, PageError
 from lagotto.operations.crawl.scope import Target
 from lagotto.schema.base import FailedResult
-from lagotto.types import Deadline, Document
+from lagotto.types import Document
 
 T = TypeVar("T")
 OnPage = Callable[[T], Awaitable[None]]
@@ -20,10 +21,10 @@ _PAGE_WARNINGS = 20
 
 class Harvest(Generic[T]):
     def __init__(
-        self, limit: int, deadline: Deadline, present: Callable[[Document], T], on_page: OnPage[T] | None
+        self, limit: int, context: RequestContext, present: Callable[[Document], T], on_page: OnPage[T] | None
     ) -> None:
         self._limit = limit
-        self._deadline = deadline
+        self._context = context
         self._present = present
         self._on_page = on_page
         self._max_misses = max(_MISSES, limit)
@@ -76,7 +77,7 @@ class Harvest(Generic[T]):
             )
 
     def _cut_short(self) -> str | None:
-        if not self._deadline.left:
+        if not self._context.time_left:
             return "the timeout ended the crawl; raise `timeout` for more"
         if self._rebuffs >= _REBUFFS_IN_A_ROW:
             return "the site allows no more requests within the timeout; raise `timeout`, or try again later"

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Generic, TypeVar
 
-from lagotto.concurrency import abandon
+from lagotto.context import RequestContext
 from lagotto.operations.crawl.frontier import Visit
-from lagotto.types import Deadline
+from lagotto.runtime.tasks import cancel_all
 
 T = TypeVar("T")
 
@@ -31,18 +31,18 @@ class Lookahead(Generic[T]):
             return
         upcoming = self._upcoming()
         if len(self._tasks) > MAX_AHEAD + self._at_once:  # better links have pushed these back
-            abandon([self._tasks.pop(visit) for visit in self._tasks.keys() - set(upcoming)])
+            cancel_all([self._tasks.pop(visit) for visit in self._tasks.keys() - set(upcoming)])
         for visit in upcoming:
             if visit not in self._tasks:
                 self._start(visit)
                 if self._running >= self._at_once:
                     return
 
-    async def wait(self, visit: Visit, deadline: Deadline) -> bool:
+    async def wait(self, visit: Visit, context: RequestContext) -> bool:
         """Whether the work on `visit` ended in time."""
         task = self._tasks.get(visit) or self._start(visit)
         self.fill()
-        await asyncio.wait([task], timeout=deadline.left)
+        await asyncio.wait([task], timeout=context.time_left)
         return task.done()
 
     def is_done(self, visit: Visit) -> bool:
@@ -53,7 +53,7 @@ class Lookahead(Generic[T]):
 
     def close(self) -> None:
         self._at_once = 0
-        abandon(self._tasks.values())
+        cancel_all(self._tasks.values())
         self._tasks.clear()
 
     def _start(self, visit: Visit) -> asyncio.Task[T]:

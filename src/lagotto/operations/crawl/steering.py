@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
+from lagotto.context import RequestContext
 from lagotto.operations.crawl.topic import Topic, path_words, section
 from lagotto.operations.crawl.verdict import Signs
 from lagotto.ranking import Candidate, Ranker
-from lagotto.types import Deadline, Document, Link
+from lagotto.types import Document, Link
 
 _SAMPLE = 400  # characters of a page, in each of two places
 _CONTEXT = 150
@@ -15,10 +16,10 @@ _NO_SIGN = 0.001  # the score of an empty text; 0 would mean that the instructio
 
 
 class Steering:
-    def __init__(self, topic: Topic, ranker: Ranker, deadline: Deadline) -> None:
+    def __init__(self, topic: Topic, ranker: Ranker, context: RequestContext) -> None:
         self._topic = topic
         self._ranker = ranker
-        self._deadline = deadline
+        self._context = context
         self._link_scores: dict[tuple[str, str], float] = {}
         self._choosing = asyncio.Lock()
         self.warnings: list[str] = []
@@ -49,15 +50,15 @@ class Steering:
         candidate = Candidate(document.title, document.content, language=document.language)
         async with self._choosing:  # all at once, they would make the ranker too busy to use its models
             ranking = await self._ranker.rank(
-                query, [candidate], passages=count, effort="light", deadline=self._deadline
+                query, [candidate], passages=count, effort="light", context=self._context
             )
-        self.warnings += ranking.warnings
+        self.warnings += map(str, ranking.warnings)
         return ranking.pages[0].passages
 
     async def _score(self, texts: list[str]) -> list[float]:
         scores: dict[str, float] = {}
         if self._topic.text and (distinct := list(dict.fromkeys(filter(None, texts)))):
-            found = await self._ranker.score(self._topic.text, distinct, self._deadline)
+            found = await self._ranker.score(self._topic.text, distinct, self._context)
             scores = dict(zip(distinct, found, strict=True))
         return [scores.get(text, _NO_SIGN) for text in texts]
 

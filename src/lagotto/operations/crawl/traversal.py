@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from lagotto import urls
-from lagotto.concurrency import abandon
 from lagotto.errors import PageError
 from lagotto.operations.crawl.discovery import MAX_ENTRIES, Discovery, is_sitemap
 from lagotto.operations.crawl.duplicates import Duplicates
@@ -15,6 +14,7 @@ from lagotto.operations.crawl.lookahead import MAX_AHEAD, Lookahead
 from lagotto.operations.crawl.scope import Scope, Target
 from lagotto.operations.crawl.verdict import Verdicts
 from lagotto.operations.crawl.visitor import Seen, Visitor
+from lagotto.runtime.tasks import cancel_all
 from lagotto.schema.crawl import CrawlRequest, MapRequest
 from lagotto.types import Link
 
@@ -41,7 +41,7 @@ class Traversal:
             await self._glean()
         finally:
             self._ahead.close()
-            abandon([self._listed] if self._listed else [])
+            cancel_all([self._listed] if self._listed else [])
 
     async def _begin(self) -> None:
         """Follow the start page's links and the site's listings, which count as more of its links."""
@@ -84,7 +84,7 @@ class Traversal:
     async def _walk(self, only_depth: int | None = None) -> None:
         queue = self._frontier.queue
         while queue and not self._harvest.is_over and only_depth in (None, queue[0].depth):
-            if await self._ahead.wait(queue[0], self._visitor.deadline):
+            if await self._ahead.wait(queue[0], self._visitor.context):
                 await self._settle(self._frontier.pop())
 
     def _upcoming(self) -> Sequence[Visit]:
@@ -145,7 +145,7 @@ class Traversal:
 
     async def _glean(self) -> None:
         """When time is up, keep the pages that arrived behind a slow one."""
-        if self._visitor.deadline.left:
+        if self._visitor.context.time_left:
             return
         for visit in self._frontier.queue:
             outcome = self._ahead.take(visit) if self._ahead.is_done(visit) else None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from lagotto.context import RequestContext
 from lagotto.errors import NeedsBrowser, PageError
 from lagotto.operations.crawl.frontier import Visit
 from lagotto.operations.crawl.steering import Steering
@@ -13,7 +14,7 @@ from lagotto.operations.pages import Freshness, Page, PageOptions, Pages
 from lagotto.operations.replies import join_passages
 from lagotto.ranking import Ranker
 from lagotto.schema.crawl import CrawlRequest, MapRequest
-from lagotto.types import Deadline, Document, ReadOptions
+from lagotto.types import Document, ReadOptions
 from lagotto.web.robots import Robots
 
 
@@ -30,7 +31,7 @@ class Visitor:
         pages: Pages,
         robots: Robots,
         ranker: Ranker,
-        deadline: Deadline,
+        context: RequestContext,
         at_once: int,
     ) -> None:
         self._request = request
@@ -51,15 +52,15 @@ class Visitor:
                 images=request.include_images,
             )
         self.steering: Steering | None = None  # known once the start page is
-        self.deadline = deadline
+        self.context = context
         self.at_once = at_once
 
     async def start(self, url: str) -> Seen:
-        page = await self._get(url, self._read, self.deadline, render=True)
-        if await self._admit(page.document.url, self.deadline):
+        page = await self._get(url, self._read, self.context, render=True)
+        if await self._admit(page.document.url, self.context):
             self.at_once = 2  # with a Crawl-delay, more would only book turns that others could use
         if topic := Topic.of(self._request, page.document):
-            self.steering = Steering(topic, self._ranker, self.deadline)
+            self.steering = Steering(topic, self._ranker, self.context)
         return await self._judge(page)
 
     async def visit(self, visit: Visit) -> Seen | PageError:
@@ -69,7 +70,7 @@ class Visitor:
         render = self._read.content or visit.depth < self._request.max_depth
         try:
             # The walk must run out of time before its pages do, or they would count as dead links.
-            page = await self._get(target.url, self._read, self.deadline.ahead(-1), render=render)
+            page = await self._get(target.url, self._read, self.context.reserving(-1), render=render)
         except NeedsBrowser as error:
             if self._read.content:
                 return error
@@ -79,24 +80,24 @@ class Visitor:
         return Seen(page.document) if visit.again else await self._judge(page)
 
     async def sitemaps(self, url: str) -> list[str]:
-        return [] if self._freshness.cached_only else await self._robots.sitemaps(url, self.deadline)
+        return [] if self._freshness.cached_only else await self._robots.sitemaps(url, self.context)
 
-    async def listing(self, url: str, deadline: Deadline) -> Document:
+    async def listing(self, url: str, context: RequestContext) -> Document:
         """A sitemap or llms.txt."""
         read = ReadOptions(content=False, links=True, link_context=self._read.link_context)
-        return (await self._get(url, read, deadline, render=False)).document
+        return (await self._get(url, read, context, render=False)).document
 
-    async def _get(self, url: str, read: ReadOptions, deadline: Deadline, *, render: bool) -> Page:
+    async def _get(self, url: str, read: ReadOptions, context: RequestContext, *, render: bool) -> Page:
         # Pages asks robots.txt only before a fetch: not for a cached page, nor one that scripts led to.
-        await self._admit(url, deadline)
+        await self._admit(url, context)
         options = PageOptions(read=read, render=render, polite=True, freshness=self._freshness)
-        page = await self._pages.get(url, options, deadline)
+        page = await self._pages.get(url, options, context)
         if page.document.url != url:
-            await self._admit(page.document.url, deadline)
+            await self._admit(page.document.url, context)
         return page
 
-    async def _admit(self, url: str, deadline: Deadline) -> float:
-        return 0 if self._freshness.cached_only else await self._robots.admit(url, deadline)
+    async def _admit(self, url: str, context: RequestContext) -> float:
+        return 0 if self._freshness.cached_only else await self._robots.admit(url, context)
 
     async def _judge(self, page: Page) -> Seen:
         document, request = page.document, self._request

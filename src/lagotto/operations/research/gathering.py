@@ -5,14 +5,14 @@ import re
 from collections.abc import Awaitable, Callable
 from urllib.parse import quote
 
-from lagotto.concurrency import Call, current_call
+from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
 from lagotto.operations.answer import passages_of
+from lagotto.operations.replies import Call, current_call
 from lagotto.operations.research.citations import without_footnotes
 from lagotto.operations.research.notes import Brief, Entry, Finding, Notes, Source
 from lagotto.ranking import Candidate, Ranker
 from lagotto.schema.search import SearchRequest, SearchResponse, SearchResult
-from lagotto.types import Deadline
 
 Search = Callable[[SearchRequest], Awaitable[SearchResponse]]
 
@@ -22,10 +22,10 @@ _FILE_PASSAGES = 5
 _SEARCH_CREDITS = 2
 
 
-async def gather(search: Search, ranker: Ranker, notes: Notes, deadline: Deadline) -> Entry:
+async def gather(search: Search, ranker: Ranker, notes: Notes, context: RequestContext) -> Entry:
     brief, queries = notes.brief, notes.entries[-1].queries
-    reading = [_read_files(ranker, brief, query, deadline) for query in queries if brief.files]
-    parts = await asyncio.gather(*reading, *(_search(search, brief, query, deadline) for query in queries))
+    reading = [_read_files(ranker, brief, query, context) for query in queries if brief.files]
+    parts = await asyncio.gather(*reading, *(_search(search, brief, query, context) for query in queries))
     return Entry(
         "write",
         searched=queries,
@@ -35,7 +35,7 @@ async def gather(search: Search, ranker: Ranker, notes: Notes, deadline: Deadlin
     )
 
 
-async def _search(search: Search, brief: Brief, query: str, deadline: Deadline) -> Entry:
+async def _search(search: Search, brief: Brief, query: str, context: RequestContext) -> Entry:
     job = current_call.get()
     current_call.set(Call(job.owner, job.id))  # a search times itself from its call's beginning
     fields = {
@@ -51,11 +51,11 @@ async def _search(search: Search, brief: Brief, query: str, deadline: Deadline) 
         "exclude_domains": brief.exclude_domains,
     }
     try:
-        async with asyncio.timeout(deadline.left):
+        async with asyncio.timeout(context.time_left):
             response = await search(SearchRequest.parse(fields))
             if response["results"] and not any(result["raw_content"] for result in response["results"]):
                 # A busy server reads pages late, and a job has more time than a search.
-                patient = {**fields, "fetch_timeout": max(1, deadline.left / 2)}
+                patient = {**fields, "fetch_timeout": max(1, context.time_left / 2)}
                 response = await search(SearchRequest.parse(patient))
     except (LagottoError, TimeoutError) as error:
         return Entry("write", warnings=[f"A search failed: {str(error) or 'it ran out of time'}"])
@@ -64,9 +64,9 @@ async def _search(search: Search, brief: Brief, query: str, deadline: Deadline) 
     return Entry("write", findings=findings, credits=_SEARCH_CREDITS)
 
 
-async def _read_files(ranker: Ranker, brief: Brief, query: str, deadline: Deadline) -> Entry:
+async def _read_files(ranker: Ranker, brief: Brief, query: str, context: RequestContext) -> Entry:
     candidates = [Candidate(file.name, file.text) for file in brief.files]
-    ranking = await ranker.rank(query, candidates, passages=_FILE_PASSAGES, effort="full", deadline=deadline)
+    ranking = await ranker.rank(query, candidates, passages=_FILE_PASSAGES, effort="full", context=context)
     findings = []
     for page in ranking.pages:
         name = brief.files[page.index].name

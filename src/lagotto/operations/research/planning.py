@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
+from lagotto.context import RequestContext
 from lagotto.llm import LLM, ModelFailed, Prompt, prompts
 from lagotto.operations.research import structure
 from lagotto.operations.research.citations import excerpts_of
 from lagotto.operations.research.notes import Entry, Notes
-from lagotto.types import Deadline
 
 _MAX_QUERY_CHARS = 400
 _REPLY_TOKENS = 400
@@ -24,7 +24,7 @@ def parts_of(question: str) -> list[str]:
     return _distinct([question, *asked] if len(asked) > 1 or len(question) > _MAX_QUERY_CHARS else [question])
 
 
-async def plan(llm: LLM | None, notes: Notes, deadline: Deadline) -> Entry:
+async def plan(llm: LLM | None, notes: Notes, context: RequestContext) -> Entry:
     brief, most = notes.brief, notes.budget.first_searches
     plain = parts_of(brief.question)[:most]
     if llm is None:
@@ -38,14 +38,14 @@ async def plan(llm: LLM | None, notes: Notes, deadline: Deadline) -> Entry:
     if brief.output_schema:
         fields = ", ".join(brief.output_schema["properties"])
         data += "\nThe answer will have these fields:\n" + prompts.fenced("schema", fields[:500])
-    queries, tokens, failure = await _propose(llm, instructions, data, deadline)
+    queries, tokens, failure = await _propose(llm, instructions, data, context)
     if not queries:
         warning = f"The question was searched as it stands, because {failure or 'the model planned nothing'}."
         return Entry("search", plain, warnings=[warning], tokens=tokens)
     return Entry("search", queries[:most], tokens=tokens)
 
 
-async def review(llm: LLM, notes: Notes, deadline: Deadline) -> Entry:
+async def review(llm: LLM, notes: Notes, context: RequestContext) -> Entry:
     """Look for gaps in what was read."""
     budget = notes.budget
     most = min(budget.searches - len(notes.searched), budget.first_searches)
@@ -60,7 +60,7 @@ async def review(llm: LLM, notes: Notes, deadline: Deadline) -> Entry:
     public = [passage for passage in notes.passages() if not passage.source.is_file]
     excerpts, _ = excerpts_of(public, min(room, _REVIEW_SOURCE_TOKENS))
     data = f"{prompts.sources(excerpts)}\n{closing}"
-    queries, tokens, failure = await _propose(llm, instructions, data, deadline)
+    queries, tokens, failure = await _propose(llm, instructions, data, context)
     fresh = _distinct([*notes.searched, *queries])[len(notes.searched) :][:most]
     warnings = [f"No gaps were looked for, because {failure}."] if failure else []
     return Entry("search" if fresh else "write", fresh, warnings=warnings, tokens=tokens)
@@ -71,11 +71,11 @@ def question_for(llm: LLM, notes: Notes) -> str:
 
 
 async def _propose(
-    llm: LLM, instructions: str, data: str, deadline: Deadline
+    llm: LLM, instructions: str, data: str, context: RequestContext
 ) -> tuple[list[str], int, str | None]:
     """The model's queries, the tokens that they cost, and why there are none if it failed."""
     try:
-        reply = await llm.complete(Prompt(instructions, data, _REPLY_TOKENS), deadline)
+        reply = await llm.complete(Prompt(instructions, data, _REPLY_TOKENS), context)
     except ModelFailed as failure:
         return [], 0, str(failure)
     proposed = (structure.first_object(reply.text) or {}).get("queries")

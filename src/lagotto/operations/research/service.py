@@ -8,10 +8,10 @@ from typing import cast
 
 import msgspec
 
-from lagotto.concurrency import current_call
 from lagotto.errors import BadRequest, LagottoError, NotFound, SearchFailed, Unavailable
 from lagotto.llm import LLM
 from lagotto.operations.answer import NO_MODEL
+from lagotto.operations.replies import current_call
 from lagotto.operations.research import progress
 from lagotto.operations.research.brief import brief_of
 from lagotto.operations.research.frames import KEEP_ALIVE, Frames

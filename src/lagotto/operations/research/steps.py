@@ -11,15 +11,15 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
-from lagotto.concurrency import Call, current_call
+from lagotto.context import RequestContext
 from lagotto.llm import LLM
+from lagotto.operations.replies import Call, current_call
 from lagotto.operations.research import planning, progress
 from lagotto.operations.research.gathering import Search, gather
 from lagotto.operations.research.notes import Brief, Entry, Notes, Stage
 from lagotto.operations.research.writing import Writer
 from lagotto.ranking import Ranker
 from lagotto.store.jobs import Job, Json, Step
-from lagotto.types import Deadline
 
 OnSpent = Callable[[Call], None]  # an ended job as one call
 
@@ -54,19 +54,19 @@ class Steps:
         return Step(msgspec.to_builtins(entry), events)
 
     async def _take(self, stage: Stage, notes: Notes) -> Entry:
-        whole = Deadline.after(notes.seconds_left)
-        deadline = whole.within(_STEP_SECONDS)
+        whole = RequestContext.with_timeout(notes.seconds_left)
+        context = whole.within(_STEP_SECONDS)
         if stage == "begin":
             return Entry("plan")
         if stage == "plan":
-            return await planning.plan(self._llm, notes, deadline)
+            return await planning.plan(self._llm, notes, context)
         if stage == "search":
-            entry = await gather(self._search, self._ranker, notes, deadline)
+            entry = await gather(self._search, self._ranker, notes, context)
             after = Notes(notes.brief, [*notes.entries, entry])
             return replace(entry, next="review") if self._llm and _may_go_on(after, whole) else entry
         if stage == "review":
             # The job may have moved to a server that has no model.
-            return await planning.review(self._llm, notes, deadline) if self._llm else Entry("write")
+            return await planning.review(self._llm, notes, context) if self._llm else Entry("write")
         return await Writer(self._llm, self._ranker, notes, whole).write()
 
     def _close(self, job: Job, notes: Notes) -> Json:
@@ -90,13 +90,13 @@ class Steps:
         )
 
 
-def _may_go_on(notes: Notes, deadline: Deadline) -> bool:
+def _may_go_on(notes: Notes, context: RequestContext) -> bool:
     """Whether another round fits. Most of the time and tokens stay for the report."""
     budget = notes.budget
     return (
         not notes.entries[1].warnings  # a model that could not plan would only waste the time
         and notes.rounds < budget.rounds
         and len(notes.searched) < budget.searches
-        and deadline.left > budget.seconds * 2 / 3
+        and context.time_left > budget.seconds * 2 / 3
         and notes.tokens_left > budget.tokens * 2 / 3
     )

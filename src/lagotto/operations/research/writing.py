@@ -6,6 +6,7 @@ from datetime import date
 
 from msgspec import Struct
 
+from lagotto.context import RequestContext
 from lagotto.llm import LLM, ModelFailed, Prompt, Reply, prompts
 from lagotto.operations.answer import NO_MODEL
 from lagotto.operations.research import structure
@@ -13,7 +14,6 @@ from lagotto.operations.research.citations import Citations, excerpts_of, litera
 from lagotto.operations.research.notes import Entry, Notes, Passage, Report, Source
 from lagotto.operations.research.planning import parts_of, question_for
 from lagotto.ranking import Ranker
-from lagotto.types import Deadline
 
 _DIGEST_SECONDS = 10  # kept back from the model
 _DIGEST_CANDIDATES = 60
@@ -38,11 +38,11 @@ _LENGTHS = {
 class Writer:
     """Writes one report."""
 
-    def __init__(self, llm: LLM | None, ranker: Ranker, notes: Notes, deadline: Deadline) -> None:
+    def __init__(self, llm: LLM | None, ranker: Ranker, notes: Notes, context: RequestContext) -> None:
         self._llm = llm
         self._ranker = ranker
         self._notes = notes
-        self._deadline = deadline
+        self._context = context
         self._brief = notes.brief
         self._length = _LENGTHS[notes.brief.output_length]
         self._passages = notes.passages()
@@ -113,7 +113,7 @@ class Writer:
         if not excerpts:
             raise ModelFailed("the prompt leaves no room for sources (see ANSWER_CONTEXT)")
         prompt = Prompt(instructions, f"{prompts.sources(excerpts)}\n{closing}", reply_tokens)
-        reply = await llm.complete(prompt, self._deadline.ahead(_DIGEST_SECONDS))
+        reply = await llm.complete(prompt, self._context.reserving(_DIGEST_SECONDS))
         self._tokens += reply.tokens
         return reply, sources
 
@@ -136,7 +136,7 @@ class Writer:
         parts = parts[1:] or parts
         passages = self._passages[:_DIGEST_CANDIDATES]
         texts = [f"{passage.source.title}\n{passage.text}" for passage in passages]
-        scores = {part: await self._ranker.score(part, texts, self._deadline) for part in parts}
+        scores = {part: await self._ranker.score(part, texts, self._context) for part in parts}
         homes = [max(parts, key=lambda part: scores[part][index]) for index in range(len(passages))]
         most = max(self._length.digest_passages // len(parts), 1)
         sections = {}

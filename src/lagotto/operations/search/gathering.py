@@ -3,6 +3,7 @@
 import asyncio
 
 from lagotto import urls
+from lagotto.context import RequestContext
 from lagotto.operations.caching import Freshness
 from lagotto.operations.pages import PageOptions, Pages
 from lagotto.operations.search.criteria import Criteria
@@ -11,13 +12,13 @@ from lagotto.operations.search.hits import HitFinder
 from lagotto.operations.search.leads import Lead, read_leads
 from lagotto.ranking import near_duplicates
 from lagotto.schema.search import SearchRequest
-from lagotto.types import Deadline, ReadOptions
+from lagotto.types import ReadOptions
 
 _MAX_ROUNDS = 3
 
 
 async def gather(
-    pages: Pages, request: SearchRequest, criteria: Criteria, finder: HitFinder, deadline: Deadline
+    pages: Pages, request: SearchRequest, criteria: Criteria, finder: HitFinder, context: RequestContext
 ) -> tuple[list[Lead], list[str]]:
     """The leads, and a warning if some were dropped that their pages might have saved."""
     depth = DEPTHS[request.search_depth]
@@ -38,11 +39,11 @@ async def gather(
         if needed <= 0 or not (hits := await finder.take(needed, depth.spare_for(needed))):
             break
         if request.fetch_timeout:  # it counts from the first round
-            deadline = deadline.within(request.fetch_timeout)
+            context = context.within(request.fetch_timeout)
         leads = [Lead(hit, position) for position, hit in enumerate(hits, taken)]
         taken += len(hits)
         if patience:
-            await read_leads(pages, leads, options, enough=needed, patience=patience, deadline=deadline)
+            await read_leads(pages, leads, options, enough=needed, patience=patience, context=context)
         kept, dropped = await asyncio.to_thread(_sift, kept, leads, criteria)
         unread += sum(bool(lead.failure) for lead in dropped)
     doubt = (

@@ -8,14 +8,14 @@ from collections import deque
 from msgspec.structs import replace
 
 from lagotto import urls
-from lagotto.concurrency import SingleFlight
+from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
-from lagotto.metrics import timed
-from lagotto.operations.caching import Entry, Freshness, Shelf
+from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.operations.search.criteria import Criteria
+from lagotto.runtime.scheduling import SingleFlight
 from lagotto.schema.search import SearchRequest
 from lagotto.sources import MAX_SITES, Chain, Found, Query
-from lagotto.types import Cache, Deadline, Hit
+from lagotto.types import Cache, Hit
 
 DEGRADED_SECONDS = 60
 _FRESH_SECONDS = {"web": 3600, "images": 3600, "news": 300}
@@ -29,30 +29,30 @@ _MAX_CALLS = 10
 class HitLists:
     def __init__(self, chain: Chain, cache: Cache, scope: object) -> None:
         self._chain = chain
-        self._shelf = Shelf[Found](cache, "hits", Found, scope)
-        self._flights = SingleFlight[Entry[Found]]()
+        self._cache = TypedCache[Found](cache, "hits", Found, scope)
+        self._flights = SingleFlight[CacheEntry[Found]]()
 
-    async def get(self, query: Query, freshness: Freshness, deadline: Deadline) -> Entry[Found]:
-        key = self._shelf.key(query)
-        old = await self._shelf.get(key)
+    async def get(self, query: Query, freshness: Freshness, context: RequestContext) -> CacheEntry[Found]:
+        key = self._cache.key(query)
+        old = await self._cache.get(key)
         # `max_age_hours` is about pages: it may shorten a list's life, but never lengthen it.
         if old and Freshness().accepts(old) and freshness.accepts(old):
             return old
         try:
-            return await self._flights.run(key, lambda: self._ask(key, query, deadline))
+            return await self._flights.run(key, lambda: self._ask(key, query, context))
         except SearchFailed as failure:
             if not (old and freshness.fallback):
                 raise
             warning = f"These hits are stale ({old.age} old), because the search failed: {failure}"
-            return Entry.lasting(Found(old.value.hits, [warning]), DEGRADED_SECONDS)
+            return CacheEntry.lasting(Found(old.value.hits, [warning]), DEGRADED_SECONDS)
 
-    async def _ask(self, key: str, query: Query, deadline: Deadline) -> Entry[Found]:
-        with timed("engine"):
-            found = await self._chain.search(query, deadline.within(_ENGINE_SECONDS))
+    async def _ask(self, key: str, query: Query, context: RequestContext) -> CacheEntry[Found]:
+        with context.timed("engine"):
+            found = await self._chain.search(query, context.within(_ENGINE_SECONDS))
         sound = found.hits and not found.warnings
-        entry = Entry.lasting(found, _FRESH_SECONDS[query.category] if sound else DEGRADED_SECONDS)
+        entry = CacheEntry.lasting(found, _FRESH_SECONDS[query.category] if sound else DEGRADED_SECONDS)
         if found.hits or not found.warnings:  # nothing, with a warning, may be a failure in disguise
-            await self._shelf.put(key, entry, keep=_KEEP_SECONDS if found.hits else 0)
+            await self._cache.put(key, entry, keep=_KEEP_SECONDS if found.hits else 0)
         return entry
 
 
@@ -71,12 +71,12 @@ class HitFinder:
     """One request's way through the engines' lists."""
 
     def __init__(
-        self, lists: HitLists, request: SearchRequest, criteria: Criteria, deadline: Deadline
+        self, lists: HitLists, request: SearchRequest, criteria: Criteria, context: RequestContext
     ) -> None:
         self._lists = lists
         self._criteria = criteria
         self._freshness = Freshness.of(request)
-        self._deadline = deadline
+        self._context = context
         self._open = _first_queries(request, criteria)
         self._calls = 0
         self._seen: set[str] = set()
@@ -86,7 +86,9 @@ class HitFinder:
 
     async def take(self, needed: int, spare: int) -> list[Hit]:
         """The next usable hits. Only the `needed` ones are worth another call to the engines."""
-        while len(self._usable) < needed and self._open and self._calls < _MAX_CALLS and self._deadline.left:
+        while (
+            len(self._usable) < needed and self._open and self._calls < _MAX_CALLS and self._context.time_left
+        ):
             await self._turn_pages()
         return [self._usable.popleft() for _ in range(min(needed + spare, len(self._usable)))]
 
@@ -112,7 +114,7 @@ class HitFinder:
 
     async def _get(self, query: Query) -> list[Hit] | SearchFailed:
         try:
-            entry = await self._lists.get(query, self._freshness, self._deadline)
+            entry = await self._lists.get(query, self._freshness, self._context)
         except SearchFailed as failure:
             return failure
         self.warnings += entry.value.warnings

@@ -7,11 +7,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from lagotto.concurrency import abandon
+from lagotto.context import RequestContext
 from lagotto.errors import PageError
 from lagotto.operations.pages import Page, PageOptions, Pages
 from lagotto.ranking import detect_language, without_links
-from lagotto.types import Deadline, Hit
+from lagotto.runtime.tasks import cancel_all
+from lagotto.types import Hit
 
 _TOP_HITS = 3
 
@@ -63,17 +64,17 @@ async def read_leads(
     *,
     enough: int,
     patience: Patience,
-    deadline: Deadline,
+    context: RequestContext,
 ) -> None:
     """Give each lead its page, or the reason why it has none."""
 
     async def read(lead: Lead) -> None:
         try:
-            lead.page = await pages.get(lead.hit.url, options, deadline)
+            lead.page = await pages.get(lead.hit.url, options, context)
         except PageError as error:
             lead.failure = str(error)
 
-    latest = deadline.within(patience.longest)
+    latest = context.within(patience.longest)
     top_hits_by = latest.within(patience.for_top_hits)
     stragglers_by = None
     pending = {asyncio.create_task(read(lead)): lead for lead in leads}
@@ -83,15 +84,15 @@ async def read_leads(
                 stragglers_by = latest.within(patience.for_stragglers)
             stop = stragglers_by or latest
             if any(lead.position < _TOP_HITS for lead in pending.values()):
-                stop = max(stop, top_hits_by)
-            done, _ = await asyncio.wait(pending, timeout=stop.left, return_when=asyncio.FIRST_COMPLETED)
+                stop = max(stop, top_hits_by, key=lambda each: each.deadline)
+            done, _ = await asyncio.wait(pending, timeout=stop.time_left, return_when=asyncio.FIRST_COMPLETED)
             if not done:
                 break
             for task in done:
                 del pending[task]
                 task.result()
     finally:
-        abandon(pending)
+        cancel_all(pending)
     for lead in pending.values():
         if not lead.page:
             lead.failure = "the site was too slow to wait for"

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from lagotto.concurrency import SingleFlight, abandon, current_call
+from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
 from lagotto.operations.answer import Answerer
-from lagotto.operations.caching import Entry, Freshness, Shelf
+from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.operations.pages import Pages
-from lagotto.operations.replies import deadline_for, envelope
+from lagotto.operations.replies import current_call, deadline_for, envelope
 from lagotto.operations.search import results
 from lagotto.operations.search.auto import chosen_parameters, with_auto_parameters
 from lagotto.operations.search.criteria import Criteria
@@ -21,10 +21,12 @@ from lagotto.operations.search.gathering import gather
 from lagotto.operations.search.hits import DEGRADED_SECONDS, HitFinder, HitLists, base_query
 from lagotto.operations.search.leads import Lead
 from lagotto.ranking import Candidate, Ranker
+from lagotto.runtime.scheduling import SingleFlight
+from lagotto.runtime.tasks import cancel_all
 from lagotto.schema.search import SearchRequest, SearchResponse
 from lagotto.settings import Settings
 from lagotto.sources import Chain
-from lagotto.types import Cache, Deadline, Image
+from lagotto.types import Cache, Image
 from lagotto.web.access import Web
 
 SEARCH_TIMEOUT = 55  # Tavily's clients wait 60 s
@@ -70,7 +72,7 @@ class Searcher:
         self._ranker = ranker
         self._answerer = answerer
         self._policy = web.policy
-        self._shelf = Shelf[_Findings](cache, "ranked", _Findings, scope)
+        self._cache = TypedCache[_Findings](cache, "ranked", _Findings, scope)
         self._flights = SingleFlight[_Findings]()
 
     async def search(self, request: SearchRequest) -> SearchResponse:
@@ -98,35 +100,35 @@ class Searcher:
             request = request.model_copy(update={"max_results": _UNSHOWN_RESULTS})
         freshness = Freshness.of(request)
         shape = request.model_dump(exclude=_NOT_IN_THE_KEY)
-        shared_key = self._shelf.key(shape)
-        own_key = self._shelf.key(shape, current_call.get().owner)
+        shared_key = self._cache.key(shape)
+        own_key = self._cache.key(shape, current_call.get().owner)
         # A response does not know the age of its pages, so a caller who minds that gets a new one.
         reusable = request.max_age_hours is None
         for key in (shared_key, own_key) if reusable else ():
-            if (entry := await self._shelf.get(key)) and freshness.accepts(entry):
+            if (entry := await self._cache.get(key)) and freshness.accepts(entry):
                 return entry.value
 
         async def find() -> _Findings:
             findings, seconds, private = await self._find(request, deadline_for(SEARCH_TIMEOUT))
             if reusable:
                 key, seconds = (own_key, min(seconds, _PRIVATE_SECONDS)) if private else (shared_key, seconds)
-                await self._shelf.put(key, Entry.lasting(findings, seconds))
+                await self._cache.put(key, CacheEntry.lasting(findings, seconds))
             return findings
 
         return await self._flights.run((shared_key, freshness), find)
 
-    async def _find(self, request: SearchRequest, deadline: Deadline) -> tuple[_Findings, float, bool]:
+    async def _find(self, request: SearchRequest, context: RequestContext) -> tuple[_Findings, float, bool]:
         """The findings, the seconds for which they hold, and whether they show a private page."""
         criteria = Criteria(request, self._policy)
-        gathered_by = deadline.ahead(_RANKING_SECONDS)
+        gathered_by = context.reserving(_RANKING_SECONDS)
         finder = HitFinder(self._lists, request, criteria, gathered_by)
-        image_search = asyncio.create_task(self._find_images(request, criteria, deadline))
+        image_search = asyncio.create_task(self._find_images(request, criteria, context))
         try:
             leads, doubts = await gather(self._pages, request, criteria, finder, gathered_by)
-            findings, leads = await self._rank(request, criteria, leads, deadline)
+            findings, leads = await self._rank(request, criteria, leads, context)
             images, image_warnings = await image_search
         finally:
-            abandon([image_search])
+            cancel_all([image_search])
         if request.include_images:
             images += (image for lead in leads for image in results.page_images(lead)[:2])
             findings.images = results.images_of(images, request, results.MAX_IMAGES)
@@ -134,7 +136,7 @@ class Searcher:
         degraded = bool(findings.warnings)
         if request.include_answer:
             depth = request.include_answer
-            answer = await self._answerer.answer(criteria.question, findings.results, depth, deadline)
+            answer = await self._answerer.answer(criteria.question, findings.results, depth, context)
             findings.answer = answer.text
             findings.warnings += answer.warnings
             degraded |= answer.degraded
@@ -144,7 +146,7 @@ class Searcher:
         return findings, seconds, any(lead.page and lead.page.private for lead in leads)
 
     async def _rank(
-        self, request: SearchRequest, criteria: Criteria, leads: list[Lead], deadline: Deadline
+        self, request: SearchRequest, criteria: Criteria, leads: list[Lead], context: RequestContext
     ) -> tuple[_Findings, list[Lead]]:
         if not leads:
             return _Findings(), []
@@ -164,25 +166,28 @@ class Searcher:
             candidates,
             passages=request.chunks_per_source,
             effort=effort,
-            deadline=deadline,
+            context=context,
         )
         weighed = [(criteria.weigh(leads[page.index], page.score), page) for page in ranking.pages]
         best = sorted(weighed, key=lambda pair: -pair[0])[: request.max_results]
         chosen = [leads[page.index] for _, page in best]
         findings = _Findings(
             [results.result_of(leads[page.index], score, page.passages, request) for score, page in best],
-            warnings=[*ranking.warnings, *(text for lead in chosen for text in results.warnings_of(lead))],
+            warnings=[
+                *map(str, ranking.warnings),
+                *(text for lead in chosen for text in results.warnings_of(lead)),
+            ],
         )
         return findings, chosen
 
     async def _find_images(
-        self, request: SearchRequest, criteria: Criteria, deadline: Deadline
+        self, request: SearchRequest, criteria: Criteria, context: RequestContext
     ) -> tuple[list[Image], list[str]]:
         if not request.include_images:
             return [], []
         query = msgspec.structs.replace(base_query(request, criteria), category="images", time_range=None)
         try:
-            entry = await self._lists.get(query, Freshness.of(request), deadline.within(_IMAGE_SECONDS))
+            entry = await self._lists.get(query, Freshness.of(request), context.within(_IMAGE_SECONDS))
         except SearchFailed as failure:
             return [], [
                 f"Images come from the result pages alone, because the image search failed: {failure}"

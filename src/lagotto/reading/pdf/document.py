@@ -14,7 +14,7 @@ from lagotto.reading.dates import parse_date
 from lagotto.reading.pdf.lines import Line, lines_of
 from lagotto.reading.pdf.paragraphs import Paragraph, paragraphs_of
 from lagotto.reading.text import file_document
-from lagotto.types import Document, ReadOptions
+from lagotto.types import Document, Notice, ReadOptions
 
 _READING_SHARE = 0.7  # of the time allowed; the rest is for joining the lines and handing them over
 _NO_TITLE = re.compile(
@@ -58,7 +58,7 @@ def read_pdf(body: bytes, url: str, options: ReadOptions, seconds: float) -> Doc
     if _NO_TITLE.fullmatch(title):
         title = _largest(paragraphs[:10]).translate(_LIGATURES | _CONTROLS)
     document = file_document(url, title, content, options, markdown=False)
-    return replace(document, published=_date(made), truncated=_missing(pages, total, damaged))
+    return replace(document, published=_date(made), notices=_missing(pages, total, damaged))
 
 
 def _stated(file: pypdfium2.PdfDocument, key: str) -> str:
@@ -68,14 +68,16 @@ def _stated(file: pypdfium2.PdfDocument, key: str) -> str:
         return ""
 
 
-def _missing(pages: list[list[Line]], total: int, damaged: int) -> str | None:
+def _missing(pages: list[list[Line]], total: int, damaged: int) -> tuple[Notice, ...]:
     if len(pages) < total:
-        return f"only the first {len(pages)} of the PDF's {total} pages could be read in the time allowed"
+        reason = f"only the first {len(pages)} of the PDF's {total} pages could be read in the time allowed"
+        return (Notice("timeout", f"truncated: {reason}"),)
     if damaged:
-        return f"{damaged} of the PDF's {total} pages are damaged"
+        return (Notice("unreadable", f"truncated: {damaged} of the PDF's {total} pages are damaged"),)
     if 2 * (blank := pages.count([])) >= total > 2:
-        return f"{blank} of the PDF's {total} pages have no text, and may be scanned images"
-    return None
+        reason = f"{blank} of the PDF's {total} pages have no text, and may be scanned images"
+        return (Notice("unreadable", f"truncated: {reason}"),)
+    return ()
 
 
 def _largest(paragraphs: list[Paragraph]) -> str:

@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lagotto.concurrency import abandon, current_call
+from lagotto.operations.replies import current_call
+from lagotto.runtime.tasks import cancel_all
 from lagotto.server.mcp.tool import Tool
 from lagotto.server.service import Service, bearer_key
 from lagotto.server.wire import read_body, while_connected
@@ -40,7 +41,7 @@ class McpRoute:
 
     async def aclose(self) -> None:
         if self._running:
-            abandon([self._running])
+            cancel_all([self._running])
             await asyncio.wait([self._running])
 
     async def _run_transports(self) -> None:

@@ -12,9 +12,9 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 
 from lagotto import __version__
-from lagotto.concurrency import Call, current_call
 from lagotto.engine import Engine
 from lagotto.errors import BadRequest
+from lagotto.operations.replies import Call, current_call
 from lagotto.server.edge import explain
 from lagotto.server.mcp.tool import Tool
 from lagotto.server.mcp.tools import TOOLS

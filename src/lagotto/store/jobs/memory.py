@@ -5,7 +5,8 @@ import time
 
 from msgspec.structs import replace
 
-from lagotto.concurrency import Turns
+from lagotto.context import RequestContext
+from lagotto.runtime.scheduling import FairSemaphore
 from lagotto.settings import Settings
 from lagotto.store.jobs.base import Advance, Job, Json, State, admit
 
@@ -14,7 +15,7 @@ class MemoryJobs:
     def __init__(self, settings: Settings, advance: Advance) -> None:
         self._advance = advance
         self._keep_seconds = settings.research_keep_hours * 3600
-        self._turns = Turns(settings.research_jobs)
+        self._turns = FairSemaphore(settings.research_jobs)
         self._states: dict[tuple[str, str], State] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -40,7 +41,7 @@ class MemoryJobs:
         records: list[Json] = []
         result = None
         try:
-            async with self._turns.take(job.owner):
+            async with self._turns.hold(RequestContext(id=job.owner)):
                 while result is None:
                     step = await self._advance(job, records)
                     records.append(step.record)

@@ -12,7 +12,7 @@ T = TypeVar("T")
 _Jobs = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
 
 
-class Lane:
+class SerialExecutor:
     """Runs jobs one at a time, in order.
 
     An executor would do, but Python waits for its threads on exit, and this one may be stuck on a
