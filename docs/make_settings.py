@@ -13,6 +13,10 @@ Settings are environment variables, or lines of a `.env` file in the working fol
 and an empty value counts as unset. A list is comma-separated. A wrong value stops start-up with one line
 naming it.
 
+Every setting can also be given with the prefix `LAGOTTO_`, which wins over the bare name. In the Python API
+and `lagotto mcp`, which run inside someone else's program or project, `DATABASE_URL`, `REDIS_URL`, `WORKERS`
+and `RENDER` count only with the prefix: there the bare names belong to the host.
+
 | Setting | Default | Meaning |
 |---|---|---|
 """

@@ -22,7 +22,7 @@ def _isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         ours = {*Settings.model_fields, "http_proxy", "https_proxy", "all_proxy"}
         for name in list(os.environ):
-            if name.lower() in ours or name.startswith(("ANTHROPIC_", "OPENAI_", "TAVILY_")):
+            if name.lower() in ours or name.startswith(("LAGOTTO_", "ANTHROPIC_", "OPENAI_", "TAVILY_")):
                 patch.delenv(name)
         home = tmp_path_factory.mktemp("home")
         patch.chdir(home)

@@ -5,7 +5,7 @@ import pytest
 
 from docs import make_settings
 from lagotto.errors import SettingsError
-from lagotto.settings import Settings, load_settings
+from lagotto.settings import EmbeddedSettings, Settings, load_settings
 
 ROOT = Path(__file__).parents[1]
 
@@ -56,6 +56,9 @@ def test_a_file_as_people_write_it_reads_like_a_clean_one(dotenv, text):
         ('OTHER=1\nAPI_KEYS="secret', "API_KEYS: .*NAME=value"),
         ("BLOCKED_DOMAINS=a.test;b.test", "BLOCKED_DOMAINS"),
         ("SEARCH_SOURCES=brave", "BRAVE_API_KEY"),
+        ("SEARCH_SOURCES=tavily", "TAVILY_API_KEY"),
+        ("WORKERS=2\nLAGOTTO_WORKERS=secret", "LAGOTTO_WORKERS"),
+        ('LAGOTTO_API_KEYS="secret', "LAGOTTO_API_KEYS: .*NAME=value"),
         ("ALLOWED_NETWORKS=10.0.0.0/99", "ALLOWED_NETWORKS"),
     ],
 )
@@ -68,3 +71,29 @@ def test_a_wrong_value_is_named_in_one_line_without_its_secret(dotenv, text, nam
 def test_a_file_in_utf16_is_refused_rather_than_ignored(dotenv):
     with pytest.raises(SettingsError, match="UTF-8"):
         dotenv("API_KEYS=a", "utf-16")
+
+
+def test_a_prefixed_name_wins_wherever_it_stands(dotenv, monkeypatch):
+    monkeypatch.setenv("WORKERS", "3")
+    monkeypatch.setenv("FETCH_PER_HOST", "3")
+    monkeypatch.setenv("LAGOTTO_CRAWL_MAX_LIMIT", "3")
+    settings = dotenv("LAGOTTO_WORKERS=5\nFETCH_PER_HOST=5\nLAGOTTO_CRAWL_MAX_LIMIT=5\nLAGOTTO_API_KEYS=a,b")
+    assert (settings.workers, settings.fetch_per_host, settings.crawl_max_limit) == (5, 3, 3)
+    assert len(settings.api_keys) == 2
+    assert load_settings(workers=7).workers == 7
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_inside_a_host_program_its_own_names_are_left_alone(tmp_path, monkeypatch, in_file):
+    hosts = {"DATABASE_URL": "postgresql://db/shop", "REDIS_URL": "x", "RENDER": "true", "WORKERS": "auto"}
+    given = hosts | {"RATE_LIMIT": "100", "FETCH_PER_HOST": "3", "LAGOTTO_WORKERS": "5"}
+    monkeypatch.chdir(tmp_path)
+    if in_file:
+        lines = [f"{name}={value}" for name, value in given.items()]
+        (tmp_path / ".env").write_text("\n".join([*lines, 'DATABASE_URL="unclosed']))
+    else:
+        for name, value in given.items():
+            monkeypatch.setenv(name, value)
+    settings = load_settings(EmbeddedSettings)
+    assert (settings.database_url, settings.redis_url, settings.render) == (None, None, "auto")
+    assert (settings.workers, settings.fetch_per_host) == (5, 3)

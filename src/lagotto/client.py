@@ -17,7 +17,7 @@ from lagotto.schema.crawl import CrawlRequest, CrawlResponse, MapRequest, MapRes
 from lagotto.schema.extract import ExtractRequest, ExtractResponse
 from lagotto.schema.research import ResearchAccepted, ResearchLookup, ResearchRequest, ResearchResponse
 from lagotto.schema.search import SearchRequest, SearchResponse
-from lagotto.settings import Settings, load_settings
+from lagotto.settings import EmbeddedSettings, Settings, load_settings
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ class _Runner:
 class _Client:
     def __init__(self, **settings: Any) -> None:
         """Settings come from the environment and `.env`. Arguments, such as `searxng_url=`, win over them."""
-        self._runner = _Runner(load_settings(**settings))
+        self._runner = _Runner(load_settings(EmbeddedSettings, **settings))
         self._close = weakref.finalize(self, self._runner.close)
 
     def _search(self, query: str, options: dict[str, Any]) -> Future[SearchResponse]:

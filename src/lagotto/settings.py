@@ -1,10 +1,12 @@
 """Every setting, read from the environment or `.env`. docs/settings.md is generated from this file."""
 
+import os
 import re
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
+from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import (
@@ -16,12 +18,21 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import (
+    BaseSettings,
+    DotEnvSettingsSource,
+    EnvSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from lagotto import __version__, urls
 from lagotto.errors import BadUrl, SettingsError
 
 T = TypeVar("T")
+
+PREFIX = "LAGOTTO_"
 
 
 def _items(value: Any) -> Any:
@@ -64,10 +75,14 @@ Listed = Annotated[list[T], NoDecode, BeforeValidator(_items)]
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 HttpUrl = Annotated[str, _url("http", "https")]
 Rate = Annotated[str, AfterValidator(_rate)]
-SourceName = Annotated[Literal["searxng", "builtin", "brave"], Lower]
+SourceName = Annotated[Literal["searxng", "builtin", "brave", "tavily"], Lower]
 
 
 class Settings(BaseSettings):
+    """The settings of a server or a command. Each may be given with `PREFIX`, which wins."""
+
+    prefixed_only: ClassVar[frozenset[str]] = frozenset()  # settings whose bare names are not read
+
     model_config = SettingsConfigDict(
         env_file=".env",
         env_file_encoding="utf-8-sig",
@@ -95,11 +110,15 @@ class Settings(BaseSettings):
     searxng_url: Listed[HttpUrl] = Field([], repr=False)
     """One or more SearXNG instances, in order of preference."""
     search_sources: Listed[SourceName] = []
-    """From `searxng`, `builtin` and `brave`, in order. Unset: `searxng` if it has a URL, else `builtin`."""
+    """Of `searxng`, `builtin`, `brave`, `tavily`, in order. Unset: `searxng` with a URL, else `builtin`."""
     builtin_engines: Listed[str] = []
-    """Web engines of the built-in source. Unset: every one that ddgs enables."""
+    """Web engines of the built-in source. Unset: `duckduckgo`, `yahoo`, `brave` and `bing`."""
     brave_api_key: SecretStr | None = None
     """For the `brave` source."""
+    tavily_api_key: SecretStr | None = None
+    """For the `tavily` source, which is used only when `SEARCH_SOURCES` lists it."""
+    tavily_base_url: HttpUrl = Field("https://api.tavily.com", repr=False)
+    """Where the `tavily` source is asked."""
     rerank: Annotated[Literal["auto", "off"], Lower] = "auto"
     """`off` ranks by words alone and downloads no model."""
     model_dir: Path | None = None
@@ -175,6 +194,25 @@ class Settings(BaseSettings):
     max_active_requests: int = Field(128, gt=0)
     """Requests at work at a time. As many again may wait; the rest get 503."""
 
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[Any, ...]:
+        def bare_names() -> dict[str, Any]:
+            given = dotenv_settings() | env_settings()
+            return {name: value for name, value in given.items() if name not in cls.prefixed_only}
+
+        prefixed_variables = EnvSettingsSource(settings_cls, env_prefix=PREFIX)
+        prefixed_lines = DotEnvSettingsSource(
+            settings_cls, env_prefix=PREFIX, dotenv_filtering="match_prefix"
+        )
+        return init_settings, prefixed_variables, prefixed_lines, bare_names
+
     @property
     def sources(self) -> list[str]:
         return list(self.search_sources) or ["searxng" if self.searxng_url else "builtin"]
@@ -185,32 +223,54 @@ class Settings(BaseSettings):
             raise ValueError("SEARCH_SOURCES lists searxng, so SEARXNG_URL must be set")
         if "brave" in self.sources and not self.brave_api_key:
             raise ValueError("SEARCH_SOURCES lists brave, so BRAVE_API_KEY must be set")
+        if "tavily" in self.sources and not self.tavily_api_key:
+            raise ValueError("SEARCH_SOURCES lists tavily, so TAVILY_API_KEY must be set")
         self.data_dir = self.data_dir.expanduser()
         return self
 
 
-def _check_lines(file: Path) -> None:
+class EmbeddedSettings(Settings):
+    """The settings inside someone else's program or project, where some bare names are the host's own."""
+
+    prefixed_only = frozenset(
+        {"database_url", "redis_url", "workers", "render"}
+        # Only a server heeds these, so a host's values for them could do nothing but fail.
+        | {"api_keys", "allow_anonymous", "rate_limit", "monthly_credits", "max_active_requests"}
+    )
+
+
+def _check_lines(file: Path, kind: type[Settings]) -> None:
     """The library skips a line that it cannot parse, and that line may be the one that sets the keys."""
-    if file.is_file():
-        with file.open(encoding="utf-8-sig") as lines:
-            broken = " ".join(line.original.string for line in parse_stream(lines) if line.error)
-        for name in re.findall(r"\w+", broken):
-            if name.lower() in Settings.model_fields:
-                raise SettingsError(
-                    f"{name.upper()}: its line in .env must read NAME=value, with quotes closed"
-                )
+    if not file.is_file():
+        return
+    with file.open(encoding="utf-8-sig") as lines:
+        broken = " ".join(line.original.string for line in parse_stream(lines) if line.error)
+    ours = {PREFIX + name.upper() for name in kind.model_fields}
+    ours |= {name.upper() for name in kind.model_fields.keys() - kind.prefixed_only}
+    for name in re.findall(r"\w+", broken.upper()):
+        if name in ours:
+            raise SettingsError(f"{name}: its line in .env must read NAME=value, with quotes closed")
 
 
-def load_settings(**overrides: Any) -> Settings:
+def load_settings(kind: type[Settings] = Settings, /, **overrides: Any) -> Settings:
     """The settings in force. A wrong one is named in one line, without its value, which may be a secret."""
-    if unknown := overrides.keys() - Settings.model_fields.keys():
+    if unknown := overrides.keys() - kind.model_fields.keys():
         raise SettingsError(f"no such setting: {', '.join(sorted(unknown))}")
     try:
-        _check_lines(Path(".env"))
-        return Settings(**overrides)
+        _check_lines(Path(".env"), kind)
+        return kind(**overrides)
     except UnicodeError:
         raise SettingsError(".env is not UTF-8 text: save it again as UTF-8") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        name = "".join(f"{part}: ".upper() for part in fault["loc"][:1])
-        raise SettingsError(name + fault["msg"].removeprefix("Value error, ")) from None
+        message = fault["msg"].removeprefix("Value error, ")
+        if not fault["loc"]:
+            raise SettingsError(message) from None
+        raise SettingsError(f"{_as_given(str(fault['loc'][0]))}: {message}") from None
+
+
+def _as_given(setting: str) -> str:
+    """The name under which the user will find a setting."""
+    prefixed = PREFIX + setting.upper()
+    given = {name.upper() for name in [*os.environ, *dotenv_values(".env", encoding="utf-8-sig")]}
+    return prefixed if prefixed in given else setting.upper()

@@ -91,7 +91,7 @@ class Document(Struct, frozen=True):
 
 
 class Cache(Protocol):
-    """Disposable bytes. A broken store acts as an empty one: neither method raises."""
+    """Disposable bytes. A broken store acts as an empty one: no method raises."""
 
     async def get(self, key: str) -> bytes | None: ...
 

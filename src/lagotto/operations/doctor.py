@@ -14,7 +14,7 @@ from lagotto.llm import LLM
 from lagotto.ranking import Ranker
 from lagotto.reading.pool import ReaderPool
 from lagotto.runtime.health import Health
-from lagotto.settings import Settings
+from lagotto.settings import PREFIX, Settings
 from lagotto.sources import Chain
 from lagotto.store.stores import Stores
 from lagotto.web.access import Web
@@ -76,8 +76,9 @@ def _settings(settings: Settings) -> Iterator[Health]:
     yield Health("settings", "ok", f"set: {', '.join(chosen)}" if chosen else "the defaults")
     known = [name.upper() for name in Settings.model_fields]
     for name in dotenv_values(".env", encoding="utf-8-sig"):
+        bare = name.upper().removeprefix(PREFIX)
         # The file may be shared with other programs, so only a near miss is taken for a slip.
-        if name.upper() not in known and (meant := difflib.get_close_matches(name.upper(), known, 1, 0.88)):
+        if bare not in known and (meant := difflib.get_close_matches(bare, known, 1, 0.88)):
             yield Health("settings", "warning", f"{name} in .env is no setting", f"write {meant[0]}")
     for name, source in (("searxng_url", "searxng"), ("brave_api_key", "brave")):
         if getattr(settings, name) and source not in settings.sources:
