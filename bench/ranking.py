@@ -25,7 +25,8 @@ from statistics import fmean, quantiles
 import psutil
 
 from lagotto.context import RequestContext
-from lagotto.ranking import Candidate, Ranker, without_links
+from lagotto.markdown import without_links
+from lagotto.ranking import Candidate, Ranker
 from lagotto.reading.read import read
 from lagotto.settings import Settings
 from lagotto.types import Document, ReadOptions

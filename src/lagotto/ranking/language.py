@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from lagotto.ranking.words import CJK, prose, word_set
+from lagotto.ranking.words import prose, word_set
+from lagotto.writing_systems import CJK
 
 _SAMPLE = 600  # characters, from each of three places
 _LEAST = {"Latin": 50, "Cyrillic": 250}  # characters; with fewer, related languages are often confused

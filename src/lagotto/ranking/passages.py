@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from lagotto.ranking.pieces import Piece, pieces
-from lagotto.ranking.words import CJK
+from lagotto.writing_systems import CJK
 
 SIZE = 500  # characters
 

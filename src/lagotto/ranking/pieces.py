@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lagotto.writing_systems import THAI_AND_LAO
+
 Kind = Literal["heading", "sentence", "code", "row"]
 
 WHOLE_CODE = 1500  # characters; a longer block is parted between lines
@@ -18,7 +20,7 @@ _ROW = re.compile(r"[ \t\r]*+\n[ \t]*+\|")
 _LINE_END = re.compile(r"[^\S\n]*+(?:\n|\Z)")
 _STOP = re.compile(
     r"""[.!?…।؟۔።]["'”’»)\]*_]{0,4}(?:\[\d{1,3}\]){0,5}\s|[。！？]{1,4}[」』”）)]{0,2}|\n"""
-    r"| (?<=[\u0e00-\u0eff] )(?=[\u0e00-\u0eff])"  # Thai and Lao end a sentence with a space
+    rf"| (?<=[{THAI_AND_LAO}] )(?=[{THAI_AND_LAO}])"  # Thai and Lao end a sentence with a space
 )
 # An initial, an ordinal or list number, or a common abbreviation: the full stop after it ends nothing.
 _SHORT_FORM = re.compile(

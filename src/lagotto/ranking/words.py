@@ -6,15 +6,15 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-_HANGUL = "\uac00-\ud7af"
-CJK = f"\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff{_HANGUL}\uf900-\ufaff\U00020000-\U0002fa1f"
+from lagotto.markdown import TARGET
+from lagotto.writing_systems import HANGUL, NO_WORD_BOUNDARIES
+
+_LETTER = rf"(?:[^\W\d_{NO_WORD_BOUNDARIES}]|[\u0900-\u0963\u0971-\u0dff])"  # `\w` lacks India's vowel signs
 # Scripts in which no space marks off a stem are matched by pairs of characters.
-_UNSPACED = CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # and Thai, Lao, Burmese, Khmer
-_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])"  # `\w` lacks India's vowel signs
-_WORD = re.compile(rf"([{_UNSPACED}]+)|(\d+)|({_LETTER}+)")
-_KOREAN = re.compile(f"[{_HANGUL}]")
+_WORD = re.compile(rf"([{NO_WORD_BOUNDARIES}]+)|(\d+)|({_LETTER}+)")
+_KOREAN = re.compile(f"[{HANGUL}]")
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
-_LINK_TARGET = re.compile(r"\]\((?:[^()\s]++|\([^()\s]*+\))*+(?: \"[^\"\n]*+\")?\)")
+_LINK_TARGET = re.compile(rf"\]{TARGET}")  # with no label, as a passage may begin inside one
 _MARKUP = re.compile(r"[\[\]*`\\]|#(?<![^\n]#)#* ")
 _ENDING = re.compile(r"(?<=\w{4})(?:ing|ed|es)$|(?<=\w{3})(?<!s)s$")  # English, for roots shorter than a stem
 # Latin, Greek, Cyrillic and Armenian. Arabic and Hebrew are left out, as they join articles to the word.
@@ -50,7 +50,7 @@ _SLIGHT = word_set("""
     milloin mikä mitä missä kuka kuinka miksi
     что кто как где когда какой какая какое какие каком сколько почему""")
 _UNSPACED_ASKING = re.compile(
-    f"什[么麼]|怎[么麼][样樣]?|如何|哪[个個里裡些]?|多少|[吗嗎呢]|(?:무엇|언제|어디|누구|얼마|어떻|어떤|몇)[{_HANGUL}]*"
+    f"什[么麼]|怎[么麼][样樣]?|如何|哪[个個里裡些]?|多少|[吗嗎呢]|(?:무엇|언제|어디|누구|얼마|어떻|어떤|몇)[{HANGUL}]*"
 )
 
 

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from lagotto import urls
+from lagotto.markdown import MarkdownLink, find_links, without_links
 from lagotto.reading.html.links import CONTEXT_LENGTH
 from lagotto.types import Document, Link, ReadOptions
 
-_LINK = re.compile(
-    r"(?P<image>!?)\[(?P<text>[^\[\]\n]{0,300})\]\(<?(?P<target>(?:[^\s()<>]|\([^\s()]{0,200}\)){1,2000})"
-    r"|(?P<bare>https?://[^\s<>\"'`\\|，。、）]+)"
-)
+_BARE_URL = re.compile(r"https?://[^\s<>\"'`\\|，。、）]+")
 _HEADING = re.compile(r"\A\s*(?:---\r?\n.*?\n---\s*)?# +([^\r\n]+)", re.DOTALL)
 
 
@@ -35,18 +33,37 @@ def once(links: Iterable[Link]) -> tuple[Link, ...]:
     return tuple(first.values())
 
 
-def _links(text: str, base: str, markdown: bool, context: bool) -> Iterator[Link]:
-    for found in _LINK.finditer(text):
-        reference = found["target"] or _without_punctuation(found["bare"])
-        if found["image"] or not (markdown or reference.startswith("http")):
+def _links(text: str, base: str, markdown: bool, with_context: bool) -> Iterator[Link]:
+    for found in _written_links(text):
+        if found.is_image or not (markdown or found.destination.startswith("http")):
             continue
-        if url := urls.resolve(base, reference):
-            around = ""
-            if context:
-                before = text[max(0, found.start() - CONTEXT_LENGTH // 3) : found.start()].rpartition("\n")[2]
-                after = text[found.end() : found.end() + CONTEXT_LENGTH // 2].partition("\n")[0]
-                around = " ".join(f"{before} {found['text'] or ''} {after.removeprefix(')')}".split())
-            yield Link(urls.without_fragment(url), found["text"] or "", around)
+        if url := urls.resolve(base, found.destination):
+            label = without_links(found.label)  # a badge is an image within a link
+            context = _words_around(text, found, label) if with_context else ""
+            yield Link(urls.without_fragment(url), label, context)
+
+
+def _written_links(text: str) -> Iterator[MarkdownLink]:
+    """Markdown's links, and the bare addresses between them, in order."""
+    position = 0
+    for link in find_links(text):
+        yield from _bare_urls(text, position, link.start)
+        if link.destination:
+            yield link
+        position = link.end
+    yield from _bare_urls(text, position, len(text))
+
+
+def _bare_urls(text: str, start: int, end: int) -> Iterator[MarkdownLink]:
+    for match in _BARE_URL.finditer(text, start, end):
+        yield MarkdownLink(match.start(), match.end(), "", _without_punctuation(match[0]), is_image=False)
+
+
+def _words_around(text: str, link: MarkdownLink, label: str) -> str:
+    """The label with its neighbours on the same line."""
+    before = text[max(0, link.start - CONTEXT_LENGTH // 3) : link.start].rpartition("\n")[2]
+    after = text[link.end : link.end + CONTEXT_LENGTH // 2].partition("\n")[0]
+    return " ".join(f"{before} {label} {after}".split())
 
 
 def _without_punctuation(url: str) -> str:

@@ -23,6 +23,7 @@ LOWER, UPPER, WIDE, DIGIT, SPACE, STOP, COMMA, COLON, MONEY, OTHER = _CLASSES = 
 
 @cache
 def _character_classes() -> NDArray[np.uint8]:
+    """Each character's class. The model was trained on these very ranges, so they are its own."""
     classes = np.full(0x10000, LOWER, np.uint8)
     by_category = {"Lu": UPPER, "Nd": DIGIT, "Zs": SPACE, "Sc": MONEY}
     for code in chain(range(0x600), range(0x2000, 0x2100)):

@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from lagotto.reading.pdf.lines import SOFT_HYPHEN, Line
+from lagotto.writing_systems import FULL_WIDTH, UNSPACED
 
 _ITEM = re.compile(r"[•◦▪‣●■–*-]\s|\(?\d{1,2}[.)]\s|\[\d+\]\s")
 _SENTENCE_ENDS = tuple('.!?:。！？"”')
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]")
+_UNSPACED = re.compile(f"[{UNSPACED}{FULL_WIDTH}]")
 _HEADING_SCALE = 1.18
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from lagotto.ranking import without_links
+from lagotto.markdown import find_links, without_links
 
 
 @pytest.mark.parametrize(
@@ -23,3 +23,13 @@ def test_links_become_their_words(markdown, expected):
 )
 def test_code_stays(text):
     assert without_links(text) == text
+
+
+def test_links_are_found_in_place_and_not_in_code():
+    text = "[a](a.md 'A') `b[0](x)` ![c](<c.png>)\n```\nd[0](x)\n```\n[![e](e.png)](/e_(1))"
+    found = [(text[link.start : link.end], link.destination, link.is_image) for link in find_links(text)]
+    assert found == [
+        ("[a](a.md 'A')", "a.md", False),
+        ("![c](<c.png>)", "c.png", True),
+        ("[![e](e.png)](/e_(1))", "/e_(1)", False),
+    ]
