@@ -88,7 +88,7 @@ async def test_a_passing_fault_is_tried_again(llm, server, fault):
 async def test_a_lasting_fault_is_named_without_the_providers_words(
     llm, server, fault, cause, calls, monkeypatch
 ):
-    monkeypatch.setattr("lagotto.llm.model._FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("lagotto.llm.adapter._FIRST_PAUSE", 0.01)
     server.reply = lambda asked: fault
     with pytest.raises(ModelFailed, match=cause) as failure:
         await ask(llm)

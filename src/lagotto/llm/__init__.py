@@ -1,11 +1,11 @@
 """The language model, if there is one. The import is light: each SDK loads with its first call."""
 
-from lagotto.llm.claude import Claude
-from lagotto.llm.compatible import Compatible
-from lagotto.llm.model import LLM, ModelFailed, Prompt, Reply
+from lagotto.llm.adapter import LLM, Completion, ModelFailed, Prompt
+from lagotto.llm.claude import ClaudeLLM
+from lagotto.llm.openai_compatible import OpenAICompatibleLLM
 from lagotto.settings import Settings
 
-__all__ = ["LLM", "ModelFailed", "Prompt", "Reply", "connect"]
+__all__ = ["LLM", "Completion", "ModelFailed", "Prompt", "connect"]
 
 
 def connect(settings: Settings) -> LLM | None:
@@ -13,5 +13,5 @@ def connect(settings: Settings) -> LLM | None:
     if not settings.answer_enabled:
         return None
     if settings.answer_base_url:
-        return Compatible(settings)
-    return Claude(settings) if settings.anthropic_api_key else None
+        return OpenAICompatibleLLM(settings)
+    return ClaudeLLM(settings) if settings.anthropic_api_key else None

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from lagotto.llm.model import LLM, Prompt, Reply, Transcript, broke_off, refused
+from lagotto.llm.adapter import LLM, Completion, Prompt, StreamBuffer, broke_off, refused
 from lagotto.settings import Settings
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ DEFAULT_MODEL = "claude-sonnet-5-6"
 _THINKING_TOKENS = {"low": 2_000, "medium": 6_000, "high": 16_000, "xhigh": 32_000, "max": 48_000}
 
 
-class Claude(LLM):
+class ClaudeLLM(LLM):
     key_setting = "ANTHROPIC_API_KEY"
     url_setting = "the route to Anthropic's API"
 
@@ -26,7 +26,7 @@ class Claude(LLM):
     def name(self) -> str:
         return self._settings.answer_model or DEFAULT_MODEL
 
-    def _open(self) -> "AsyncAnthropic":
+    def _create_client(self) -> "AsyncAnthropic":
         from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient
 
         key = self._settings.anthropic_api_key
@@ -39,7 +39,7 @@ class Claude(LLM):
         _ = client.messages  # loads its modules here rather than on the event loop
         return client
 
-    async def _ask(self, client: "AsyncAnthropic", prompt: Prompt) -> Reply:
+    async def _request(self, client: "AsyncAnthropic", prompt: Prompt) -> Completion:
         from anthropic import BadRequestError, omit
 
         effort, with_effort = self._settings.answer_effort, self._takes_effort
@@ -56,17 +56,17 @@ class Claude(LLM):
             if not with_effort or "effort" not in error.message:
                 raise
             self._takes_effort = False  # not every model has the parameter
-            return await self._ask(client, prompt)
+            return await self._request(client, prompt)
 
-        transcript, stop = Transcript(), None
+        buffer, stop = StreamBuffer(), None
         async with stream:
             async for event in stream:
                 if event.type == "content_block_delta" and event.delta.type == "text_delta":
-                    transcript.add(event.delta.text)
+                    buffer.add(event.delta.text)
                 elif event.type == "message_delta":
                     stop = event.delta.stop_reason or stop
         if stop is None:
             raise broke_off()
         if stop == "refusal":
             raise refused()
-        return Reply(transcript.text, cut=stop not in ("end_turn", "stop_sequence"))
+        return Completion(buffer.text, cut=stop not in ("end_turn", "stop_sequence"))

@@ -7,7 +7,7 @@ from datetime import date
 from msgspec import Struct
 
 from lagotto.context import RequestContext
-from lagotto.llm import LLM, ModelFailed, Prompt, Reply, prompts
+from lagotto.llm import LLM, Completion, ModelFailed, Prompt, prompts
 from lagotto.operations.answer import NO_MODEL
 from lagotto.operations.research import structure
 from lagotto.operations.research.citations import Citations, excerpts_of, literal, without_unknown_marks
@@ -103,7 +103,7 @@ class Writer:
                 return Report(content, sources)
         raise ModelFailed(f"the model's reply did not fit it ({fault})")
 
-    async def _ask(self, llm: LLM, task: str, addition: str = "") -> tuple[Reply, list[Source]]:
+    async def _ask(self, llm: LLM, task: str, addition: str = "") -> tuple[Completion, list[Source]]:
         instructions = f"{task} {_RULES} Today is {date.today()}."
         closing = f"{question_for(llm, self._notes)}\n{addition}"
         window = min(llm.context_tokens, self._notes.tokens_left - self._tokens)

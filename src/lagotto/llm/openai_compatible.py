@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from lagotto.llm.model import LLM, ModelFailed, Prompt, Reply, Transcript, broke_off, refused
+from lagotto.llm.adapter import LLM, Completion, ModelFailed, Prompt, StreamBuffer, broke_off, refused
 from lagotto.settings import Settings
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 
-class Compatible(LLM):
+class OpenAICompatibleLLM(LLM):
     key_setting = "ANSWER_API_KEY"
     url_setting = "ANSWER_BASE_URL"
 
@@ -24,7 +24,7 @@ class Compatible(LLM):
     def name(self) -> str:
         return self._model or "the first model of ANSWER_BASE_URL"
 
-    def _open(self) -> "AsyncOpenAI":
+    def _create_client(self) -> "AsyncOpenAI":
         from openai import AsyncOpenAI, DefaultAsyncHttpxClient, omit
 
         url, key = (self._settings.answer_base_url or "").rstrip("/"), self._settings.answer_api_key
@@ -41,7 +41,7 @@ class Compatible(LLM):
         _ = client.chat.completions, client.models  # loads their modules here rather than on the event loop
         return client
 
-    async def _ask(self, client: "AsyncOpenAI", prompt: Prompt) -> Reply:
+    async def _request(self, client: "AsyncOpenAI", prompt: Prompt) -> Completion:
         from openai import BadRequestError, omit
 
         self._model = self._model or await _first_model(client)
@@ -61,19 +61,19 @@ class Compatible(LLM):
             if not with_max_tokens or "max_completion_tokens" not in error.message:
                 raise
             self._takes_max_tokens = False  # OpenAI's reasoning models, which count their thinking too
-            return await self._ask(client, prompt)
+            return await self._request(client, prompt)
 
-        transcript, stop = Transcript(), None
+        buffer, stop = StreamBuffer(), None
         async with stream:
             async for chunk in stream:
                 for choice in chunk.choices or []:
                     stop = choice.finish_reason or stop
                     if stop == "content_filter" or getattr(choice.delta, "refusal", None):
                         raise refused()
-                    transcript.add(getattr(choice.delta, "content", None) or "")
+                    buffer.add(getattr(choice.delta, "content", None) or "")
         if stop is None:
             raise broke_off()
-        return Reply(_without_thoughts(transcript.text), cut=stop == "length")
+        return Completion(_without_thoughts(buffer.text), cut=stop == "length")
 
 
 async def _first_model(client: "AsyncOpenAI") -> str:

@@ -25,7 +25,7 @@ class Prompt(Struct, frozen=True):
     max_tokens: int  # of the reply
 
 
-class Reply(Struct, frozen=True):
+class Completion(Struct, frozen=True):
     text: str
     cut: bool  # the model ran out of tokens
     tokens: int = 0  # read and written, by our own estimate
@@ -54,18 +54,18 @@ class LLM(ABC):
         self._settings = settings
         self._opening: asyncio.Future[Any] | None = None
 
-    async def complete(self, prompt: Prompt, context: RequestContext) -> Reply:
+    async def complete(self, prompt: Prompt, context: RequestContext) -> Completion:
         """The model's reply, which is never blank. Raises ModelFailed, and nothing else."""
         try:
             async with asyncio.timeout(context.time_left):
-                reply = await self._persist(prompt, context)
+                reply = await self._with_retries(prompt, context)
         except TimeoutError:
             raise ModelFailed("the model ran out of time") from None
         # A lone surrogate is valid in the JSON that came in, and in none that we send out.
         text = reply.text.encode(errors="replace").decode().strip()
         if not text:
             raise ModelFailed("the model ran out of tokens" if reply.cut else "the model's reply was empty")
-        return Reply(text, reply.cut, sum(map(count_tokens, (prompt.instructions, prompt.data, text))))
+        return Completion(text, reply.cut, sum(map(count_tokens, (prompt.instructions, prompt.data, text))))
 
     async def check(self, context: RequestContext) -> str:
         """Make the model say a word, and return its name. Raises ModelFailed."""
@@ -79,12 +79,12 @@ class LLM(ABC):
             if not opening.exception():
                 await opening.result().close()
 
-    async def _persist(self, prompt: Prompt, context: RequestContext) -> Reply:
+    async def _with_retries(self, prompt: Prompt, context: RequestContext) -> Completion:
         attempt = 0
         while True:
             try:
-                self._opening = self._opening or asyncio.ensure_future(asyncio.to_thread(self._open))
-                return await self._ask(await asyncio.shield(self._opening), prompt)
+                self._opening = self._opening or asyncio.ensure_future(asyncio.to_thread(self._create_client))
+                return await self._request(await asyncio.shield(self._opening), prompt)
             except Exception as error:
                 failure = error if isinstance(error, ModelFailed) else self._explain(error)
             pause = max(failure.retry_after or 0, _FIRST_PAUSE * 2**attempt)
@@ -134,15 +134,15 @@ class LLM(ABC):
     def name(self) -> str: ...
 
     @abstractmethod
-    def _open(self) -> Any:
+    def _create_client(self) -> Any:
         """Import the SDK and make its client. This runs in a thread."""
 
     @abstractmethod
-    async def _ask(self, client: Any, prompt: Prompt) -> Reply:
+    async def _request(self, client: Any, prompt: Prompt) -> Completion:
         """One streamed request."""
 
 
-class Transcript:
+class StreamBuffer:
     """A reply as it streams in."""
 
     def __init__(self) -> None:
