@@ -60,6 +60,15 @@ def project_of(asked):
     return re.search(r"Job: ([\w-]+)\.", asked.data)[1]
 
 
+def researcher_of_many(asked):
+    """Each job gets queries of its own, since a server runs identical searches only once."""
+    said = researcher(asked)
+    if task_of(asked) in ("plan", "review"):
+        queries = [f"{query} {project_of(asked)}" for query in json.loads(said.text)["queries"]]
+        return Say(json.dumps({"queries": queries}))
+    return said
+
+
 class Recording:
     def __init__(self, python, folder, world, **settings):
         self.python = python
@@ -78,7 +87,7 @@ class Recording:
             return Say("{}")
         if project == WRITING and task == "write":
             return Say(after=self.killed)
-        return researcher(asked)
+        return researcher_of_many(asked)
 
     def keys(self, *words):
         command = [self.python, "-m", "lagotto.cli", "keys", *words, "--json"]

@@ -13,7 +13,7 @@ import pytest
 
 from tests.research.researcher import GAP, PLAN, task_of
 from tests.research.world import World, look, outcome
-from tests.stored_data.record import DUMPS, project_of
+from tests.stored_data.record import DUMPS, project_of, researcher_of_many
 from tests.support.server import COMMAND, environment
 
 DAY = 86400
@@ -103,6 +103,7 @@ def test_everything_opens_whole_and_unfinished_jobs_finish(form, request, serve,
     assert json.loads(listed) == old.replies["keys"]
 
     with World() as world:
+        world.model.reply = researcher_of_many
         server = serve(**settings, **world.settings, cache_max_mb=0, research_takeover_seconds=2)
         check_keys(old, server)
         check_reports(old, server)
@@ -135,7 +136,8 @@ def check_unfinished_jobs(old, server, world):
         tasks[project_of(asked)].append(task_of(asked))
 
     assert reports.keys() == REMAINING.keys()
-    assert world.queries == sorted(query for _, queries, _ in REMAINING.values() for query in queries)
+    expected = [f"{query} {name}" for name, (_, queries, _) in REMAINING.items() for query in queries]
+    assert world.queries == sorted(expected)
     for name, (remaining, _, credits) in REMAINING.items():
         assert (name, tasks[name], reports[name]["usage"]) == (name, remaining, {"credits": credits})
 

@@ -9,17 +9,17 @@ CREATE TABLE lagotto_calls (
     credits BIGINT NOT NULL,
     request_id TEXT NOT NULL
 );
-INSERT INTO "lagotto_calls" VALUES(1.79908248658275794979e+09,'3b30cffaec73b0af','','search','basic',0.749,1,'6f2fc192-da15-4710-89b8-30f095e5dffd');
-INSERT INTO "lagotto_calls" VALUES(1.79908248659112095834e+09,'5cd5e9aa3f8e2ce8','','search','basic',0.001,1,'139ec27a-1618-4dd2-a02e-094653205900');
-INSERT INTO "lagotto_calls" VALUES(1.79908248800791072848e+09,'d2a97a733634df3a','','search','advanced',0.007,2,'343ede3c-a775-4916-bd2e-c07f6c9e4d19');
-INSERT INTO "lagotto_calls" VALUES(1799082488.01555,'d2a97a733634df3a','','extract','basic',0.002,1,'099213ca-2da5-4d1b-b2db-3b4873b477be');
-INSERT INTO "lagotto_calls" VALUES(1.79908249186169934275e+09,'d2a97a733634df3a','mini','research','mini',2.103,6,'07bbb554-d284-4528-a5f0-ef794bb9edb3');
-INSERT INTO "lagotto_calls" VALUES(1.79908249214885139466e+09,'d2a97a733634df3a','pro','research','pro',0.062,15,'627218a8-174a-48b5-9a28-621c6c31fcd5');
-INSERT INTO "lagotto_calls" VALUES(1.79908249242680430418e+09,'d2a97a733634df3a','cut-short','research','mini',0.052,6,'84447cdf-fe9c-4610-bb3b-ab779f2531a0');
-INSERT INTO "lagotto_calls" VALUES(1.79908249267713451387e+09,'d2a97a733634df3a','digest','research','mini',0.061,4,'3eaaa5b2-5c09-416d-ba9b-e21d74b5043f');
-INSERT INTO "lagotto_calls" VALUES(1.79908249299353718755e+09,'d2a97a733634df3a','object','research','mini',0.028,6,'d6a3d414-ff58-4161-aa65-f4f8f181e8f0');
-INSERT INTO "lagotto_calls" VALUES(1.79908249315568232536e+09,'d2a97a733634df3a','misfit','research','mini',0.038,6,'c6c0390e-751a-4de3-9334-9642c48b670b');
-INSERT INTO "lagotto_calls" VALUES(1.79908249423176288608e+09,'d2a97a733634df3a','after-6','research','mini',0.115,6,'2aa4e470-ba89-4a1e-9311-936ec3c196d3');
+INSERT INTO "lagotto_calls" VALUES(1.79908261073435306546e+09,'66ad6e33b384727e','','search','basic',0.873,1,'c5d3c77b-d4d6-4f32-91c3-8460ee2cad84');
+INSERT INTO "lagotto_calls" VALUES(1.79908261075592279436e+09,'85fca7c4d0944f6b','','search','basic',0.001,1,'f3a49175-b4d6-4c18-879f-0ab28ef09a45');
+INSERT INTO "lagotto_calls" VALUES(1.79908261326937937742e+09,'3d493ba59b1493b9','','search','advanced',0.021,2,'061886db-8867-4fbc-a41f-b5dd22fda355');
+INSERT INTO "lagotto_calls" VALUES(1.79908261327923774718e+09,'3d493ba59b1493b9','','extract','basic',0.002,1,'bba09cca-182b-4a0b-b319-b189c17df2cc');
+INSERT INTO "lagotto_calls" VALUES(1.79908262051737308498e+09,'3d493ba59b1493b9','mini','research','mini',4.607,6,'130cc38c-467b-47c9-8323-eaf88bf6bf2b');
+INSERT INTO "lagotto_calls" VALUES(1.79908262134671616556e+09,'3d493ba59b1493b9','pro','research','pro',0.291,15,'40e9f168-c122-493b-9729-58a88db6f1d9');
+INSERT INTO "lagotto_calls" VALUES(1.79908262210547733304e+09,'3d493ba59b1493b9','cut-short','research','mini',0.218,6,'20ed6ddd-cff1-4e74-9463-a7ec77dd0eb0');
+INSERT INTO "lagotto_calls" VALUES(1.79908262284799718854e+09,'3d493ba59b1493b9','digest','research','mini',0.227,4,'2810cb17-5e6b-4f09-a724-b6d212162def');
+INSERT INTO "lagotto_calls" VALUES(1.79908262397144174575e+09,'3d493ba59b1493b9','object','research','mini',0.283,6,'f208077e-56b3-4dca-a211-73c8c0f2c98b');
+INSERT INTO "lagotto_calls" VALUES(1.7990826247014231682e+09,'3d493ba59b1493b9','misfit','research','mini',0.324,6,'b84834e1-0fb5-4132-a4c5-d56f63a49d1f');
+INSERT INTO "lagotto_calls" VALUES(1.79908262711330866811e+09,'3d493ba59b1493b9','after-6','research','mini',0.342,6,'46de51fa-4d87-492d-947e-76e92d127987');
 CREATE TABLE lagotto_credits (
     month TEXT NOT NULL,
     owner TEXT NOT NULL,
@@ -28,17 +28,17 @@ CREATE TABLE lagotto_credits (
     credits BIGINT NOT NULL,
     PRIMARY KEY (month, owner, project, endpoint)
 );
-INSERT INTO "lagotto_credits" VALUES('2027-01','3b30cffaec73b0af','','search',1);
-INSERT INTO "lagotto_credits" VALUES('2027-01','5cd5e9aa3f8e2ce8','','search',1);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','','extract',1);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','','search',2);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','cut-short','research',6);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','digest','research',4);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','mini','research',6);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','pro','research',15);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','misfit','research',6);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','object','research',6);
-INSERT INTO "lagotto_credits" VALUES('2027-01','d2a97a733634df3a','after-6','research',6);
+INSERT INTO "lagotto_credits" VALUES('2027-01','66ad6e33b384727e','','search',1);
+INSERT INTO "lagotto_credits" VALUES('2027-01','85fca7c4d0944f6b','','search',1);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','','extract',1);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','','search',2);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','mini','research',6);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','pro','research',15);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','cut-short','research',6);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','digest','research',4);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','object','research',6);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','misfit','research',6);
+INSERT INTO "lagotto_credits" VALUES('2027-01','3d493ba59b1493b9','after-6','research',6);
 CREATE TABLE lagotto_feedback (
     id TEXT NOT NULL,
     at DOUBLE NOT NULL,
@@ -46,7 +46,7 @@ CREATE TABLE lagotto_feedback (
     body TEXT NOT NULL,
     PRIMARY KEY (id)
 );
-INSERT INTO "lagotto_feedback" VALUES('c04b9149-7cd1-4f67-ae85-a75cae221ee6',1.79908248803258228295e+09,'d2a97a733634df3a','{"request_id": "343ede3c-a775-4916-bd2e-c07f6c9e4d19", "comment": "Tr\u00e8s bien; 100% ''good''"}');
+INSERT INTO "lagotto_feedback" VALUES('d06efdfc-4014-485b-848e-19a09b4e8faa',1.79908261329743170741e+09,'3d493ba59b1493b9','{"request_id": "061886db-8867-4fbc-a41f-b5dd22fda355", "comment": "Tr\u00e8s bien; 100% ''good''"}');
 CREATE TABLE lagotto_keys (
     hash TEXT NOT NULL,
     name TEXT NOT NULL,
@@ -56,10 +56,10 @@ CREATE TABLE lagotto_keys (
     revoked DOUBLE,
     PRIMARY KEY (hash)
 );
-INSERT INTO "lagotto_keys" VALUES('d2a97a733634df3a12d21d035608cf1c20b4f8d37dbebb06c88ad3c39699c639','ann','100000/minute',5000,1.79908247569621443755e+09,NULL);
-INSERT INTO "lagotto_keys" VALUES('3b30cffaec73b0afbf91969142ff89ce502a48869c48a181d5d181944e8d35b7','revoked',NULL,NULL,1.79908247729033899308e+09,1.79908248772622919088e+09);
-INSERT INTO "lagotto_keys" VALUES('5cd5e9aa3f8e2ce8d4986e99ba69c7b387035874ffe7102dfdcb431915463d2f','spent',NULL,1,1.79908247862912559506e+09,NULL);
-INSERT INTO "lagotto_keys" VALUES('cf3b671ecd7da794319410cffa417404592acef3b7ea9aa3ac07d06655eb1c4d','slow','2/day',NULL,1.79908248023624658582e+09,NULL);
+INSERT INTO "lagotto_keys" VALUES('3d493ba59b1493b99efba06eaf5a87ab51045bbe1b06f1521542e31d257d4ebb','ann','100000/minute',5000,1.79908259722743582727e+09,NULL);
+INSERT INTO "lagotto_keys" VALUES('66ad6e33b384727e11580c303a8bb0903359e1916ce9dc22ecd74d51d6451bc3','revoked',NULL,NULL,1.7990825998363339901e+09,1.79908261278670191765e+09);
+INSERT INTO "lagotto_keys" VALUES('85fca7c4d0944f6b08a2d8426937a705baae5a847a92e1ae6eb3e5b48c0980b5','spent',NULL,1,1.79908260186402153965e+09,NULL);
+INSERT INTO "lagotto_keys" VALUES('b7411d7b6a060d5b438c460dbbfbc839eba82de40b1156957d3cd3cca7527aff','slow','2/day',NULL,1.79908260361497569085e+09,NULL);
 CREATE TABLE lagotto_version (
     version_num VARCHAR(32) NOT NULL,
     CONSTRAINT lagotto_version_pkc PRIMARY KEY (version_num)
