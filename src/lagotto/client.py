@@ -9,14 +9,25 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from typing import Any, ClassVar, Self, TypeVar
 
+from lagotto.api.endpoint import EventStream, Fields, Handler
+from lagotto.api.tavily.crawl import crawl, map_site
+from lagotto.api.tavily.extract import extract
+from lagotto.api.tavily.research import get_research, start_research
+from lagotto.api.tavily.schema.crawl import CrawlRequest, CrawlResponse, MapRequest, MapResponse
+from lagotto.api.tavily.schema.extract import ExtractRequest, ExtractResponse
+from lagotto.api.tavily.schema.research import (
+    ResearchAccepted,
+    ResearchLookup,
+    ResearchRequest,
+    ResearchResponse,
+)
+from lagotto.api.tavily.schema.search import SearchRequest, SearchResponse
+from lagotto.api.tavily.search import search
+from lagotto.context import RequestContext
 from lagotto.engine import Engine
 from lagotto.errors import LagottoError
-from lagotto.operations.replies import Call, current_call
 from lagotto.runtime.system import new_event_loop
-from lagotto.schema.crawl import CrawlRequest, CrawlResponse, MapRequest, MapResponse
-from lagotto.schema.extract import ExtractRequest, ExtractResponse
-from lagotto.schema.research import ResearchAccepted, ResearchLookup, ResearchRequest, ResearchResponse
-from lagotto.schema.search import SearchRequest, SearchResponse
+from lagotto.runtime.tasks import TaskSet
 from lagotto.settings import EmbeddedSettings, Settings, load_settings
 
 T = TypeVar("T")
@@ -28,7 +39,7 @@ _FORKED = (
 )
 
 
-class _Runner:
+class _EngineThread:
     """An engine on a thread of its own, so that it serves any thread and any event loop, or none.
 
     It starts at the first call, so that a server may make its client and then fork.
@@ -43,14 +54,11 @@ class _Runner:
         self._closed = False
         self._thread: threading.Thread | None = None
         self._stack = AsyncExitStack()
-        self._calls: set[asyncio.Task[Any]] = set()
+        self._calls = TaskSet()
 
     def submit(self, operation: Callable[[Engine], Awaitable[T]]) -> Future[T]:
         async def call() -> T:
-            current_call.set(Call())
-            if task := asyncio.current_task():
-                self._calls.add(task)
-                task.add_done_callback(self._calls.discard)
+            self._calls.add_current()
             try:
                 return await operation(await asyncio.shield(asyncio.wrap_future(self._engine)))
             except asyncio.CancelledError:
@@ -58,8 +66,8 @@ class _Runner:
                     raise LagottoError(_CLOSED) from None
                 raise
 
-        _Runner._process = _Runner._process or os.getpid()
-        if _Runner._process != os.getpid():
+        _EngineThread._process = _EngineThread._process or os.getpid()
+        if _EngineThread._process != os.getpid():
             raise LagottoError(_FORKED)
         with self._lock:
             if self._closed:
@@ -69,7 +77,7 @@ class _Runner:
             return asyncio.run_coroutine_threadsafe(call(), self._loop)
 
     def close(self) -> None:
-        if _Runner._process not in (None, os.getpid()):
+        if _EngineThread._process not in (None, os.getpid()):
             return
         with self._lock:
             self._closed = True
@@ -89,48 +97,48 @@ class _Runner:
         self._engine = asyncio.run_coroutine_threadsafe(opening, self._loop)
 
     async def _close(self) -> None:
-        for call in self._calls:
-            call.cancel()
-        await asyncio.wait([asyncio.wrap_future(self._engine), *self._calls])
+        await self._calls.aclose()
+        await asyncio.wait([asyncio.wrap_future(self._engine)])
         await self._stack.aclose()
 
 
-class _Client:
+class _BaseClient:
+    """What the blocking and the asyncio client share: each call, as a future of its response."""
+
     def __init__(self, **settings: Any) -> None:
         """Settings come from the environment and `.env`. Arguments, such as `searxng_url=`, win over them."""
-        self._runner = _Runner(load_settings(EmbeddedSettings, **settings))
-        self._close = weakref.finalize(self, self._runner.close)
+        self._thread = _EngineThread(load_settings(EmbeddedSettings, **settings))
+        self._close = weakref.finalize(self, self._thread.close)
+
+    def _call(self, handler: Handler[Fields, T], request: Fields) -> Future[T]:
+        context = RequestContext()
+
+        async def call(engine: Engine) -> T:
+            return (await handler(engine, request, context)).body
+
+        return self._thread.submit(call)
 
     def _search(self, query: str, options: dict[str, Any]) -> Future[SearchResponse]:
-        request = SearchRequest.parse({"query": query, **options})
-        return self._runner.submit(lambda engine: engine.search(request))
+        return self._call(search, SearchRequest.parse({"query": query, **options}))
 
     def _extract(self, urls: str | list[str], options: dict[str, Any]) -> Future[ExtractResponse]:
-        request = ExtractRequest.parse({"urls": urls, **options})
-        return self._runner.submit(lambda engine: engine.extract(request))
+        return self._call(extract, ExtractRequest.parse({"urls": urls, **options}))
 
     def _crawl(self, url: str, options: dict[str, Any]) -> Future[CrawlResponse]:
-        request = CrawlRequest.parse({"url": url, **options})
-        return self._runner.submit(lambda engine: engine.crawl(request))
+        return self._call(crawl, CrawlRequest.parse({"url": url, **options}))
 
     def _map(self, url: str, options: dict[str, Any]) -> Future[MapResponse]:
-        request = MapRequest.parse({"url": url, **options})
-        return self._runner.submit(lambda engine: engine.map(request))
+        return self._call(map_site, MapRequest.parse({"url": url, **options}))
 
-    def _research(
-        self, question: str, options: dict[str, Any]
-    ) -> Future[ResearchAccepted | AsyncIterator[bytes]]:
-        request = ResearchRequest.parse({"input": question, **options})
-        if request.stream:
-            return self._runner.submit(lambda engine: engine.research.stream(request))
-        return self._runner.submit(lambda engine: engine.research.start(request))
+    def _research(self, question: str, options: dict[str, Any]) -> Future[ResearchAccepted | EventStream]:
+        return self._call(start_research, ResearchRequest.parse({"input": question, **options}))
 
-    def _next_chunk(self, chunks: AsyncIterator[bytes]) -> Future[bytes]:
-        return self._runner.submit(lambda _: anext(chunks, b""))
+    def _next_chunk(self, chunks: EventStream) -> Future[bytes]:
+        return self._thread.submit(lambda _: anext(chunks, b""))
 
     def _get_research(self, request_id: str, include_usage: bool | None) -> Future[ResearchResponse]:
         lookup = ResearchLookup.parse({"request_id": request_id, "include_usage": include_usage})
-        return self._runner.submit(lambda engine: engine.research.get(lookup))
+        return self._call(get_research, lookup)
 
 
 def _wait(work: Future[T]) -> T:
@@ -140,7 +148,7 @@ def _wait(work: Future[T]) -> T:
         work.cancel()  # Ctrl-C stops the work too
 
 
-class Lagotto(_Client):
+class Lagotto(_BaseClient):
     """Options are the REST fields. A failure raises a `lagotto.errors.LagottoError`."""
 
     def search(self, query: str, **options: Any) -> SearchResponse:
@@ -175,7 +183,7 @@ class Lagotto(_Client):
         self.close()
 
 
-class AsyncLagotto(_Client):
+class AsyncLagotto(_BaseClient):
     """`Lagotto` for asyncio."""
 
     async def search(self, query: str, **options: Any) -> SearchResponse:

@@ -5,12 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from lagotto import llm
+from lagotto.operations.accounts import Accounts
 from lagotto.operations.answer import Answerer
 from lagotto.operations.crawl import Crawler
 from lagotto.operations.extract import Extractor
 from lagotto.operations.pages import Pages
 from lagotto.operations.research import Research
 from lagotto.operations.search import Searcher
+from lagotto.operations.snapshots import Snapshots
 from lagotto.ranking import Ranker
 from lagotto.reading.pool import ReaderPool
 from lagotto.settings import Settings
@@ -20,6 +22,8 @@ from lagotto.web.access import Web
 
 
 class Engine:
+    """The parts, and the operations over them."""
+
     def __init__(self, settings: Settings, stores: Stores, web: Web, readers: ReaderPool) -> None:
         self.settings = settings
         self.stores = stores
@@ -30,17 +34,13 @@ class Engine:
         self.llm = llm.connect(settings)
 
         pages = Pages(web, readers, stores.cache)
-        crawler = Crawler(settings, pages, web.robots, self.ranker)
-        self.extractor = Extractor(pages, self.ranker, stores.cache, web.scope)
-        searcher = Searcher(
-            settings, self.chain, pages, self.ranker, Answerer(self.llm, self.ranker), web, stores.cache
-        )
-
-        self.search = searcher.search
-        self.extract = self.extractor.extract
-        self.crawl = crawler.crawl
-        self.map = crawler.map
+        answerer = Answerer(self.llm, self.ranker)
+        self.search = Searcher(settings, self.chain, pages, self.ranker, answerer, web, stores.cache).search
+        self.extract = Extractor(pages, self.ranker).extract
+        self.crawl = Crawler(settings, pages, web.robots, self.ranker).crawl
+        self.snapshots = Snapshots(stores.cache, web.scope)
         self.research = Research(settings, self.search, self.llm, self.ranker)
+        self.accounts = Accounts(settings, stores)  # only a server opens them
 
     @classmethod
     @asynccontextmanager

@@ -22,7 +22,7 @@ LagottoError
         └── Challenged
 """
 
-from typing import Any
+from typing import Any, Self
 
 
 class LagottoError(Exception):
@@ -36,6 +36,12 @@ class LagottoError(Exception):
         self.fix = fix
         self.retry_after = retry_after
         self.detail = detail  # sent beside the message in the error envelope
+
+    def with_prefix(self, prefix: str) -> Self:
+        """A copy of the same kind that says what failed. Other callers may hold this very error."""
+        copy = type(self).__new__(type(self), f"{prefix}: {self}")
+        vars(copy).update(vars(self), cause=f"{prefix}: {self.cause}")
+        return copy
 
 
 class SettingsError(LagottoError):

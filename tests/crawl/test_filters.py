@@ -2,14 +2,14 @@
 
 import pytest
 
-from lagotto.operations.crawl.scope import Filters, Scope
-from lagotto.schema.crawl import MapRequest
+from lagotto.operations.crawl.scope import Scope, UrlFilters
+from lagotto.operations.crawl.types import CrawlSpec
 from lagotto.urls import repair
 from tests.crawl.sites import build, page
 
 
 def scope(start="https://example.com/", blocked=(), **fields):
-    return Scope(start, Filters(MapRequest.parse({"url": start, **fields}), blocked))
+    return Scope(start, UrlFilters(CrawlSpec(url=start, **fields), blocked))
 
 
 def test_selected_pages_are_reached_through_hubs_that_do_not_match(site, walk):

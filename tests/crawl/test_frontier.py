@@ -3,9 +3,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lagotto.operations.crawl.frontier import Frontier, Lead, Place
-from lagotto.operations.crawl.scope import Filters, Scope
-from lagotto.schema.crawl import MapRequest
+from lagotto.operations.crawl.frontier import CandidateLink, Frontier, LinkOrigin
+from lagotto.operations.crawl.scope import Scope, UrlFilters
+from lagotto.operations.crawl.types import CrawlSpec
 
 NAMES = [f"https://example.com/{folder}/{number}" for folder in ("docs", "blog") for number in range(6)]
 START = "https://example.com/docs/"
@@ -15,20 +15,22 @@ SITES = st.fixed_dictionaries(
 
 
 def visit_all(graph, max_depth, scores, capacity=100):
-    scope = Scope(START, Filters(MapRequest(url=START), ()))
+    scope = Scope(START, UrlFilters(CrawlSpec(url=START), ()))
     frontier, found = Frontier(capacity), []
 
     def follow(url, depth):
-        targets = (target for target in map(scope.target, graph[url]) if frontier.is_news(target, depth))
-        frontier.offer([Lead(target, Place.CONTENT, scores[target.url]) for target in targets], depth, 99)
+        targets = (target for target in map(scope.target, graph[url]) if frontier.is_new(target, depth))
+        frontier.offer(
+            [CandidateLink(target, LinkOrigin.CONTENT, scores[target.url]) for target in targets], depth, 99
+        )
         assert len(frontier.queue) <= capacity
 
     follow(START, 1)
     while frontier.queue:
         visit = frontier.pop()
-        found += [] if visit.again else [visit.lead.target.url]
+        found += [] if visit.again else [visit.link.target.url]
         if visit.depth < max_depth:
-            follow(visit.lead.target.url, visit.depth + 1)
+            follow(visit.link.target.url, visit.depth + 1)
     return found
 
 

@@ -5,15 +5,15 @@ import base64
 import json
 
 import pytest
+from lagotto.operations.replies import Call, current_call
 
+from lagotto.api.tavily.schema.research import ResearchLookup, ResearchRequest
 from lagotto.errors import BadRequest, NotFound, RateLimited, SearchFailed, Unavailable
 from lagotto.llm import connect, prompts
-from lagotto.operations.replies import Call, current_call
 from lagotto.operations.research import Research
 from lagotto.operations.research.notes import MINI, PRO
 from lagotto.operations.research.planning import parts_of
 from lagotto.ranking import Ranker
-from lagotto.schema.research import ResearchLookup, ResearchRequest
 from lagotto.settings import Settings
 from tests.llm.server import ModelServer, Say, Status
 from tests.research.researcher import GAP, PAGES, PLAN, QUESTION, SCHEMA, researcher, task_of

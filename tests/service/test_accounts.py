@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from lagotto.operations.replies import Call, current_call
 
+from lagotto.api.tavily.schema.usage import FeedbackRequest, LogsRequest, UsageRequest
 from lagotto.context import ANONYMOUS
 from lagotto.errors import (
     BadRequest,
@@ -19,8 +21,6 @@ from lagotto.errors import (
     Unavailable,
 )
 from lagotto.operations.accounts import meter
-from lagotto.operations.replies import Call, current_call
-from lagotto.schema.usage import FeedbackRequest, LogsRequest, UsageRequest
 from lagotto.store import database
 from tests.support.services import eventually
 

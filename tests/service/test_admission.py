@@ -70,7 +70,7 @@ async def test_a_key_that_holds_every_place_does_not_keep_an_idle_key_waiting():
 
 async def test_waiting_ends():
     crowd = Crowd(1)
-    await crowd.send("aa", patience=0.01)
+    await crowd.send("aa", max_wait=0.01)
     await crowd.tasks[1]
     assert (crowd.refused, queue_depth()) == ([("a", 503)], 0)
     await crowd.finish()

@@ -12,11 +12,12 @@ import typer
 from lagotto.errors import BadRequest, LagottoError, SettingsError
 
 if TYPE_CHECKING:
+    from lagotto.api.endpoint import Handler
+    from lagotto.api.requests import ApiRequest
     from lagotto.engine import Engine
-    from lagotto.schema.base import Request
 
 T = TypeVar("T")
-R = TypeVar("R", bound="Request")
+R = TypeVar("R", bound="ApiRequest")
 
 FAILED, MISUSED = 1, 2
 
@@ -39,22 +40,30 @@ def reporting_errors() -> Iterator[None]:
         raise typer.Exit(MISUSED if isinstance(error, BadRequest | SettingsError) else FAILED) from None
 
 
-def run(work: Callable[["Engine"], Awaitable[T]]) -> T:
-    """Do `work` in this process, with no server."""
+def run_engine(work: Callable[["Engine"], Awaitable[T]], *, embedded: bool = False) -> T:
+    """Open an engine in this process, do `work` with it, and close it."""
     import asyncio
 
     from lagotto.engine import Engine
-    from lagotto.operations.replies import Call, current_call
     from lagotto.runtime.system import new_event_loop
-    from lagotto.settings import load_settings
+    from lagotto.settings import EmbeddedSettings, Settings, load_settings
+
+    settings = load_settings(EmbeddedSettings if embedded else Settings)
 
     async def in_engine() -> T:
-        async with Engine.open(load_settings()) as engine:
-            current_call.set(Call())
+        async with Engine.open(settings) as engine:
             return await work(engine)
 
-    with reporting_errors(), asyncio.Runner(loop_factory=new_event_loop) as runner:
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
         return runner.run(in_engine())
+
+
+def call(handler: "Handler[R, T]", request: R) -> T:
+    """The response to one request of the API, with no server. An error ends the command."""
+    from lagotto.context import RequestContext
+
+    with reporting_errors():
+        return run_engine(lambda engine: handler(engine, request, RequestContext())).body
 
 
 def parse(model: type[R], more: list[str] | None, /, **fields: Any) -> R:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,16 +11,16 @@ import typer
 from lagotto.cli.common import (
     AsJson,
     MoreFields,
+    call,
     parse,
     reporting_errors,
-    run,
     show,
     show_json,
     show_problems,
 )
 
 if TYPE_CHECKING:
-    from lagotto.schema.crawl import CrawlResult
+    from lagotto.api.tavily.schema.crawl import CrawlResult
 
 Url = Annotated[str, typer.Argument(help="The page or sitemap to start from.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", help="The most pages.")]
@@ -55,8 +56,9 @@ def crawl(
     options = _request_fields(locals())
     import asyncio
 
+    from lagotto.api.tavily import crawl as tavily
+    from lagotto.api.tavily.schema.crawl import CrawlRequest
     from lagotto.cli.folder import Folder
-    from lagotto.schema.crawl import CrawlRequest
 
     request = parse(CrawlRequest, more, **options)
     with reporting_errors():
@@ -72,7 +74,7 @@ def crawl(
                 show(page["url"], fg="cyan")
                 show(f"{page['raw_content']}\n")
 
-        response = run(lambda engine: engine.crawl(request, on_page))
+        response = call(partial(tavily.crawl, on_result=on_page), request)
     if as_json:
         show_json(response)
         return
@@ -96,14 +98,15 @@ def map_site(
 ) -> None:
     """List the addresses of a site's pages."""
     options = _request_fields(locals())
-    from lagotto.schema.crawl import MapRequest
+    from lagotto.api.tavily import crawl as tavily
+    from lagotto.api.tavily.schema.crawl import MapRequest
 
     request = parse(MapRequest, more, **options)
 
     async def on_page(address: str) -> None:
         show(address)
 
-    response = run(lambda engine: engine.map(request, None if as_json else on_page))
+    response = call(partial(tavily.map_site, on_result=None if as_json else on_page), request)
     if as_json:
         show_json(response)
     else:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lagotto.cli.common import FAILED, MISUSED, plain, show, show_json
+from lagotto.cli.common import FAILED, MISUSED, plain, run_engine, show, show_json
 from lagotto.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -40,23 +40,12 @@ def doctor(
 
 
 def _examine(seconds: int) -> list["Health"]:
-    import asyncio
     import logging
 
-    from lagotto.engine import Engine
     from lagotto.operations.doctor import examine
-    from lagotto.operations.replies import Call, current_call
-    from lagotto.runtime.system import new_event_loop
-    from lagotto.settings import load_settings
-
-    async def in_engine() -> list["Health"]:
-        async with Engine.open(load_settings()) as engine:
-            current_call.set(Call())
-            return await examine(engine, seconds)
 
     logging.disable(logging.WARNING)  # the parts would log what the findings say
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        return runner.run(in_engine())
+    return run_engine(lambda engine: examine(engine, seconds))
 
 
 def _show(findings: list["Health"]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lagotto.cli.common import FAILED, AsJson, MoreFields, parse, run, show, show_json, show_problems
+from lagotto.cli.common import FAILED, AsJson, MoreFields, call, parse, show, show_json, show_problems
 
 
 def extract(
@@ -17,12 +17,13 @@ def extract(
     as_json: AsJson = False,
 ) -> None:
     """Print pages as Markdown. Exits with 1 if any page fails."""
-    from lagotto.schema.extract import ExtractRequest
+    from lagotto.api.tavily import extract as tavily
+    from lagotto.api.tavily.schema.extract import ExtractRequest
 
     request = parse(
         ExtractRequest, more, urls=urls, query=query, extract_depth=depth, format=format, timeout=timeout
     )
-    response = run(lambda engine: engine.extract(request))
+    response = call(tavily.extract, request)
     if as_json:
         show_json(response)
     else:

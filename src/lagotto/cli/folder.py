@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from uuid import uuid4
 
 from lagotto import urls
+from lagotto.api.tavily.schema.crawl import CrawlResult
 from lagotto.errors import LagottoError
-from lagotto.schema.crawl import CrawlResult
 
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9.:/-]{0,149}")
 _NAME_BYTES = 150

@@ -2,7 +2,7 @@
 
 import signal
 
-from lagotto.cli.common import run
+from lagotto.cli.common import reporting_errors, run_engine
 
 
 def mcp() -> None:
@@ -13,4 +13,5 @@ def mcp() -> None:
     logs.configure()
     # The SDK reads stdin on a thread that nothing can stop, so a gentler end would wait for the next line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    run(serve_stdio)
+    with reporting_errors():
+        run_engine(serve_stdio, embedded=True)

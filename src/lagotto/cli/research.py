@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from lagotto.cli.common import AsJson, MoreFields, parse, plain, run, show, show_json, show_problems
+from lagotto.cli.common import (
+    AsJson,
+    MoreFields,
+    parse,
+    plain,
+    reporting_errors,
+    run_engine,
+    show,
+    show_json,
+    show_problems,
+)
 
 
 def research(
@@ -22,7 +32,8 @@ def research(
     as_json: AsJson = False,
 ) -> None:
     """Research a question, and print a report with citations."""
-    from lagotto.schema.research import ResearchRequest
+    from lagotto.api.tavily.schema.research import ResearchRequest
+    from lagotto.context import RequestContext
 
     request = parse(
         ResearchRequest,
@@ -37,7 +48,8 @@ def research(
     async def tell(step: str) -> None:
         typer.secho(plain(step), dim=True, err=True)
 
-    response = run(lambda engine: engine.research.run(request, tell))
+    with reporting_errors():
+        response = run_engine(lambda engine: engine.research.run(request, RequestContext(), tell))
     if as_json:
         show_json(response)
         return

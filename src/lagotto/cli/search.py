@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lagotto.cli.common import AsJson, MoreFields, parse, run, show, show_json, show_problems
+from lagotto.cli.common import AsJson, MoreFields, call, parse, show, show_json, show_problems
 
 
 def search(
@@ -20,7 +20,8 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Search the web."""
-    from lagotto.schema.search import SearchRequest
+    from lagotto.api.tavily import search as tavily
+    from lagotto.api.tavily.schema.search import SearchRequest
 
     request = parse(
         SearchRequest,
@@ -34,7 +35,7 @@ def search(
         exclude_domains=exclude_domains,
         include_answer=answer,
     )
-    response = run(lambda engine: engine.search(request))
+    response = call(tavily.search, request)
     if as_json:
         show_json(response)
         return

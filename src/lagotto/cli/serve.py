@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lagotto.cli.common import run
+from lagotto.cli.common import reporting_errors, run_engine
 
 if TYPE_CHECKING:
     from lagotto.engine import Engine
@@ -23,4 +23,5 @@ def serve(host: Host = HOST, port: Port = PORT) -> None:
 
         await run.serve(engine, host, port)
 
-    run(start)
+    with reporting_errors():
+        run_engine(start)

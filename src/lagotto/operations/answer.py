@@ -1,6 +1,5 @@
-"""`include_answer`: a model's answer from the results, or else their best-supported sentences."""
+"""An answer to a query: a model's, from the results, or else their best-supported sentences."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Literal
@@ -9,27 +8,34 @@ from msgspec import Struct
 
 from lagotto.context import RequestContext
 from lagotto.llm import LLM, ModelFailed, Prompt, prompts
-from lagotto.operations.replies import join_passages
-from lagotto.ranking import Ranker
-from lagotto.schema.search import SearchResult
+from lagotto.ranking import Ranker, without_links
+from lagotto.types import Notice
 
-Depth = Literal["basic", "advanced"]
+AnswerLength = Literal["basic", "advanced"]
 
 NO_MODEL = "no model is in use (see ANTHROPIC_API_KEY, ANSWER_BASE_URL and ANSWER_ENABLED)"
 NOT_FOUND = "The search results do not hold the answer."
 
-_LINK = re.compile(r"!?\[((?:[^\[\]\\]|\\.){0,500}+)\]\(\w+:(?:[^()\s]++|\([^()\s]*+\))*+\)")
 _QUOTED_CHARS = 300
 _QUOTING_SECONDS = 1.5  # kept back from the model, so that there is always time to quote
 
 
+class Evidence(Struct, frozen=True):
+    """What one page has to say on the query."""
+
+    title: str
+    passages: list[str]
+
+
 class Answer(Struct, frozen=True):
+    """The text of an answer, and how it came about."""
+
     text: str
-    warnings: list[str] = []
+    notices: list[Notice] = []
     degraded: bool = False  # a model is set, and it failed
 
 
-class _Size(Struct, frozen=True):
+class _AnswerSize(Struct, frozen=True):
     length: str
     source_tokens: int
     reply_tokens: int
@@ -38,26 +44,24 @@ class _Size(Struct, frozen=True):
 
 
 _SIZES = {
-    "basic": _Size("in one to three sentences", 3000, 500, 20, 1),
-    "advanced": _Size("in detail, in up to three paragraphs", 8000, 1200, 40, 3),
+    "basic": _AnswerSize("in one to three sentences", 3000, 500, 20, 1),
+    "advanced": _AnswerSize("in detail, in up to three paragraphs", 8000, 1200, 40, 3),
 }
 
 
 class Answerer:
+    """Has the language model answer a query, or quotes the best sentences when it cannot."""
+
     def __init__(self, llm: LLM | None, ranker: Ranker) -> None:
         self._llm = llm
         self._ranker = ranker
 
     async def answer(
-        self, query: str, results: Sequence[SearchResult], depth: Depth, context: RequestContext
+        self, query: str, evidence: Sequence[Evidence], length: AnswerLength, context: RequestContext
     ) -> Answer:
         """Never raises: a search does not fail for its answer."""
-        size = _SIZES[depth]
-        excerpts = [
-            prompts.Excerpt(number, result["title"][:200], passage)
-            for number, result in enumerate(results, 1)
-            for passage in passages_of(result)
-        ]
+        size = _SIZES[length]
+        excerpts = _excerpts(evidence)
         if not excerpts:
             return Answer(NOT_FOUND)
         with context.timed("answer"):
@@ -69,8 +73,8 @@ class Answerer:
                 except ModelFailed as failure:
                     reason = str(failure)
             quote = await self._quote(query, [excerpt.text for excerpt in excerpts], size.quotes, context)
-        warning = f"The answer is quoted from the results, because {reason}."
-        return Answer(quote or NOT_FOUND, [warning], degraded=self._llm is not None)
+        notice = Notice("answer", f"The answer is quoted from the results, because {reason}.")
+        return Answer(quote or NOT_FOUND, [notice], degraded=self._llm is not None)
 
     async def _quote(self, query: str, passages: list[str], most: int, context: RequestContext) -> str:
         quotes: list[str] = []
@@ -83,14 +87,18 @@ class Answerer:
         return "\n\n".join(quotes)
 
 
-def passages_of(result: SearchResult) -> list[str]:
-    """Without links' addresses, which would crowd out the words."""
-    content = _LINK.sub(r"\1", result["content"])
-    return [passage for passage in content.split(join_passages(["", ""])) if passage.strip()]
+def _excerpts(evidence: Sequence[Evidence]) -> list[prompts.Excerpt]:
+    """Without the addresses of links, which would crowd out the words."""
+    excerpts = []
+    for number, page in enumerate(evidence, 1):
+        for passage in filter(str.strip, page.passages):
+            text = without_links(passage)
+            excerpts.append(prompts.Excerpt(number, page.title[:200], text))
+    return excerpts
 
 
 async def _write(
-    llm: LLM, query: str, excerpts: list[prompts.Excerpt], size: _Size, context: RequestContext
+    llm: LLM, query: str, excerpts: list[prompts.Excerpt], size: _AnswerSize, context: RequestContext
 ) -> Answer:
     instructions = (
         f"Answer the question {size.length}, in the language of the question, using only the sources. "
@@ -105,5 +113,7 @@ async def _write(
     if not reply.cut:
         return Answer(reply.text)
     if text := prompts.whole_sentences(reply.text):
-        return Answer(text, ["The answer is cut short, because the model ran out of tokens."])
+        return Answer(
+            text, [Notice("answer", "The answer is cut short, because the model ran out of tokens.")]
+        )
     raise ModelFailed("the model ran out of tokens")

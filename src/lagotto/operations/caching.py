@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from lagotto import __version__
 from lagotto.metrics import CACHE
-from lagotto.schema.base import FreshRequest
 from lagotto.types import Cache
 
 T = TypeVar("T")
@@ -35,14 +34,6 @@ class Freshness(Struct, frozen=True):
     max_age: float | None = None  # seconds; None leaves it to the entry's own lifetime
     cached_only: bool = False
     fallback: bool = True  # an old entry may stand in when a new one cannot be had
-
-    @classmethod
-    def of(cls, request: FreshRequest) -> Self:
-        hours = request.max_age_hours
-        fallback = hours is None if request.cache_fallback is None else request.cache_fallback
-        if hours is None or hours < 0:
-            return cls(cached_only=hours is not None, fallback=fallback)
-        return cls(max_age=hours * 3600, fallback=fallback)
 
     def accepts(self, entry: CacheEntry[Any]) -> bool:
         if self.max_age is None:

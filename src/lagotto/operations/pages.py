@@ -12,7 +12,7 @@ from lagotto.errors import FetchFailed, NeedsBrowser, OutOfTime, PageError
 from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.reading.pool import ReaderPool
 from lagotto.runtime.scheduling import SingleFlight
-from lagotto.types import Cache, Document, ReadOptions
+from lagotto.types import Cache, Document, Notice, ReadOptions
 from lagotto.web.access import Web
 from lagotto.web.fetcher import Response, Trip
 
@@ -31,7 +31,7 @@ class PageOptions(Struct, frozen=True):
 
 class Page(Struct, frozen=True):
     document: Document
-    warnings: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     private: bool = False  # it must not be kept for other callers
 
 
@@ -65,7 +65,9 @@ class Pages:
             failure = error
         site_is_down = failure.http_status in (None, 429) or (failure.http_status or 0) >= 500
         if old and options.freshness.fallback and site_is_down:
-            return _page(old.value.document, f"served a stale copy, {old.age} old, because {failure}")
+            return _page(
+                old.value.document, Notice("stale", f"served a stale copy, {old.age} old, because {failure}")
+            )
         raise failure
 
     async def _load_once(
@@ -169,6 +171,6 @@ def _scripts_may_add(document: Document, response: Response) -> bool:
     return thin and b"<script" in response.body
 
 
-def _page(document: Document, *notes: str, private: bool = False) -> Page:
-    notes = (*notes, *(notice.message for notice in document.notices))
-    return Page(document, tuple(f"{urls.without_credentials(document.url)}: {n}" for n in notes), private)
+def _page(document: Document, *notices: Notice, private: bool = False) -> Page:
+    url = urls.without_credentials(document.url)
+    return Page(document, tuple(replace(each, url=url) for each in (*notices, *document.notices)), private)

@@ -27,13 +27,13 @@ class Admission:
         self._depth = metrics.QUEUE_DEPTH.labels("requests")
 
     @asynccontextmanager
-    async def enter(self, owner: str, patience: float = MAX_WAIT_SECONDS) -> AsyncIterator[None]:
+    async def enter(self, owner: str, max_wait: float = MAX_WAIT_SECONDS) -> AsyncIterator[None]:
         full = self._turns.active >= self._size
         spare = full and self._spare_places > 0 and owner not in self._working
         if spare:
             self._spare_places -= 1
         elif full:
-            await self._queue(owner, min(patience, MAX_WAIT_SECONDS))
+            await self._queue(owner, min(max_wait, MAX_WAIT_SECONDS))
         else:
             await self._turns.acquire(owner)
         self._working[owner] += 1
@@ -48,11 +48,11 @@ class Admission:
             else:
                 self._turns.release()
 
-    async def _queue(self, owner: str, patience: float) -> None:
+    async def _queue(self, owner: str, max_wait: float) -> None:
         if self._queued() >= self._size:
             self._make_room(owner)
         try:
-            async with asyncio.timeout(patience) as wait:
+            async with asyncio.timeout(max_wait) as wait:
                 self._waiting.setdefault(owner, []).append(wait)
                 self._depth.set(self._queued())
                 try:

@@ -1,4 +1,4 @@
-"""All the routes, behind the edge."""
+"""All the routes, behind the middleware."""
 
 import asyncio
 from functools import cache
@@ -10,17 +10,21 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from lagotto.api.dialects import DEFAULT_DIALECT, DIALECTS
+from lagotto.errors import LagottoError
 from lagotto.server import openapi, playground, status
-from lagotto.server.edge import Edge
+from lagotto.server.bodies import json_response
 from lagotto.server.mcp.http import McpRoute
-from lagotto.server.routes import ENDPOINTS
+from lagotto.server.middleware import RequestMiddleware
+from lagotto.server.rest import routes_of
 from lagotto.server.service import Service
-from lagotto.server.wire import json_response
 
 
 def create_app(service: Service, mcp: McpRoute) -> Starlette:
-    routes = [
-        *(Route(endpoint.path, endpoint.handle, methods=[endpoint.method]) for endpoint in ENDPOINTS),
+    routes = []
+    for dialect in DIALECTS:
+        routes += routes_of(dialect)
+    routes += [
         Route("/mcp", mcp),
         Route("/health", status.health),
         Route("/ready", status.ready),
@@ -29,7 +33,9 @@ def create_app(service: Service, mcp: McpRoute) -> Starlette:
         *playground.ROUTES,
     ]
     app = Starlette(
-        routes=routes, middleware=[Middleware(Edge)], exception_handlers={HTTPException: _no_route}
+        routes=routes,
+        middleware=[Middleware(RequestMiddleware)],
+        exception_handlers={HTTPException: _no_route},
     )
     app.router.redirect_slashes = False
     app.state.service = service
@@ -38,7 +44,7 @@ def create_app(service: Service, mcp: McpRoute) -> Starlette:
 
 @cache
 def _document() -> openapi.Json:
-    return openapi.document(ENDPOINTS)
+    return openapi.document(DIALECTS)
 
 
 async def _describe(request: Request) -> Response:
@@ -49,4 +55,5 @@ async def _no_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     headers = dict(error.headers or {})
     hint = f"use {headers['Allow']}" if "Allow" in headers else "/docs lists the routes"
-    return json_response({"detail": {"error": f"{error.detail}: {hint}."}}, error.status_code, headers)
+    body = DEFAULT_DIALECT.error_body(LagottoError(f"{error.detail}: {hint}."))
+    return json_response(body, error.status_code, headers)

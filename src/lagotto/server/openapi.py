@@ -1,4 +1,4 @@
-"""The OpenAPI document, made from the table of endpoints."""
+"""The OpenAPI document, made from the table of dialects."""
 
 import re
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from lagotto import __version__
-from lagotto.schema.base import ErrorResponse
-from lagotto.server.endpoint import Endpoint
+from lagotto.api.endpoint import Dialect, Endpoint
 
 Json = dict[str, Any]
 
+_MODE: Literal["validation"] = "validation"
 _ERRORS = {
     "400": "A wrong field, or a start page that cannot be read.",
     "401": "The key is missing or wrong.",
@@ -26,35 +26,23 @@ _ERRORS = {
 }
 
 
-def document(endpoints: Sequence[Endpoint]) -> Json:
-    mode: Literal["validation"] = "validation"
-    kinds = dict.fromkeys([ErrorResponse, *(kind for e in endpoints for kind in (e.takes, e.gives))])
+def document(dialects: Sequence[Dialect]) -> Json:
+    kinds = []
+    for dialect in dialects:
+        kinds.append(dialect.error_type)
+        for endpoint in dialect.endpoints:
+            kinds += [endpoint.takes, endpoint.gives]
     by_kind, shared = TypeAdapter.json_schemas(
-        [(kind, mode, TypeAdapter(kind)) for kind in kinds], ref_template="#/components/schemas/{model}"
+        [(kind, _MODE, TypeAdapter(kind)) for kind in dict.fromkeys(kinds)],
+        ref_template="#/components/schemas/{model}",
     )
-
-    def content(kind: Any) -> Json:
-        return {"application/json": {"schema": by_kind[kind, mode]}}
+    contents = {kind: {"application/json": {"schema": by_kind[kind, _MODE]}} for kind in kinds}
 
     paths: dict[str, Json] = {}
-    for endpoint in endpoints:
-        responses: Json = {"200": {"description": "Success.", "content": content(endpoint.gives)}}
-        for status, more in endpoint.also_gives.items():
-            merged = content(endpoint.gives) | more.get("content", {})
-            responses[status] = {"description": "Success."} | more | {"content": merged}
-        responses |= {
-            s: {"description": why, "content": content(ErrorResponse)} for s, why in _ERRORS.items()
-        }
-        operation: Json = {
-            "operationId": re.sub(r"\W+", "_", endpoint.method.lower() + endpoint.path).strip("_"),
-            "summary": endpoint.summary,
-            "responses": responses,
-        }
-        if endpoint.method == "POST":
-            operation["requestBody"] = {"required": True, "content": content(endpoint.takes)}
-        else:
-            operation["parameters"] = _parameters(endpoint)
-        paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
+    for dialect in dialects:
+        for endpoint in dialect.endpoints:
+            operation = _operation(endpoint, contents, dialect.error_type)
+            paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
     return {
         "openapi": "3.1.0",
         "info": {
@@ -69,6 +57,25 @@ def document(endpoints: Sequence[Endpoint]) -> Json:
         },
         "security": [{"key": []}, {}],
     }
+
+
+def _operation(endpoint: Endpoint, contents: dict[Any, Json], error_type: Any) -> Json:
+    responses: Json = {"200": {"description": "Success.", "content": contents[endpoint.gives]}}
+    for status, more in endpoint.also_gives.items():
+        content = contents[endpoint.gives] | more.get("content", {})
+        responses[status] = {"description": "Success.", **more, "content": content}
+    for status, meaning in _ERRORS.items():
+        responses[status] = {"description": meaning, "content": contents[error_type]}
+    operation: Json = {
+        "operationId": re.sub(r"\W+", "_", endpoint.method.lower() + endpoint.path).strip("_"),
+        "summary": endpoint.summary,
+        "responses": responses,
+    }
+    if endpoint.method == "POST":
+        operation["requestBody"] = {"required": True, "content": contents[endpoint.takes]}
+    else:
+        operation["parameters"] = _parameters(endpoint)
+    return operation
 
 
 def _parameters(endpoint: Endpoint) -> list[Json]:

@@ -14,7 +14,6 @@ import uvicorn
 from lagotto import __version__
 from lagotto.engine import Engine
 from lagotto.errors import SettingsError
-from lagotto.operations.accounts import Accounts
 from lagotto.server import logs
 from lagotto.server.app import create_app
 from lagotto.server.mcp.http import McpRoute
@@ -30,11 +29,11 @@ async def serve(engine: Engine, host: str, port: int) -> None:
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
         address, port = listener.getsockname()[:2]
-        accounts = Accounts(engine.settings, engine.stores)
+        accounts = engine.accounts
         stack.push_async_callback(accounts.aclose)
         made_key = await accounts.open(exposed=not ip_address(address).is_loopback)
-        service = Service(engine, accounts)
-        await engine.research.open(service.count_research)
+        service = Service(engine)
+        await engine.research.open(accounts.record)
         stack.push_async_callback(engine.research.aclose)
         mcp = McpRoute(service)
         stack.push_async_callback(mcp.aclose)

@@ -1,49 +1,62 @@
 """What REST and MCP do around every operation: know the caller, keep to its limits, count what it spent."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
+from msgspec.structs import replace
 from starlette.requests import Request
 
+from lagotto.api.endpoint import ApiResponse, Workload
+from lagotto.api.tavily.credits import credits_for
+from lagotto.context import RequestContext
 from lagotto.engine import Engine
-from lagotto.operations.accounts import Accounts
-from lagotto.operations.replies import Call, current_call
 from lagotto.server.admission import MAX_WAIT_SECONDS, Admission
 from lagotto.server.hosts import HostRule
 
+T = TypeVar("T")
+
 
 class Service:
-    def __init__(self, engine: Engine, accounts: Accounts) -> None:
+    """The engine as a server offers it: behind keys, limits and a queue."""
+
+    def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self.accounts = accounts
         self.hosts = HostRule(engine.settings.mcp_allowed_hosts)
+        self._accounts = engine.accounts
         self._admission = Admission(engine.settings)
 
     async def identify(self, request: Request, key: str | None) -> None:
-        if self.accounts.keyless:
+        """Refuse an unknown key, or put its owner in the request's context."""
+        if self._accounts.keyless:
             self.hosts.check(request.headers)
-        current_call.get().owner = await self.accounts.identify(key)
+        owner = await self._accounts.identify(key)
+        project = request.headers.get("x-project-id")
+        request.state.context = replace(request.state.context, owner=owner, project=project)
 
-    @asynccontextmanager
-    async def operation(
-        self, name: str, request: Request, timeout: float | None = None
-    ) -> AsyncIterator[None]:
-        call = current_call.get()
-        call.project = request.headers.get("x-project-id")
-        await self.accounts.admit(call.owner)
-        if name == "research":  # jobs have a queue of their own, and `count_research`
-            yield
-            return
-        patience = min(MAX_WAIT_SECONDS, timeout / 2) if timeout else MAX_WAIT_SECONDS
-        async with self._admission.enter(call.owner, patience=patience):
-            yield
-        self.accounts.record(call, name)
-
-    def count_research(self, job: Call) -> None:
-        """A job outlives its request, so it is counted when it ends."""
-        self.accounts.record(job, "research")
+    async def perform(
+        self,
+        request: Request,
+        workload: Workload,
+        work: Callable[[RequestContext], Awaitable[ApiResponse[T]]],
+        timeout: float | None = None,
+    ) -> ApiResponse[T]:
+        """Let an identified request in, do its work, and count it. `timeout` is the caller's own."""
+        context: RequestContext = request.state.context
+        await self._accounts.admit(context.owner, spends=workload is not Workload.LOOKUP)
+        if workload is Workload.OPERATION:
+            max_wait = timeout / 2 if timeout else MAX_WAIT_SECONDS
+            async with self._admission.enter(context.owner, max_wait=max_wait):
+                response = await work(context)
+        else:
+            response = await work(context)
+        if response.usage:
+            request.state.credits = credits_for(response.usage)
+            self._accounts.record(context, response.usage, request.state.credits)
+        return response
 
 
 def bearer_key(request: Request) -> str | None:
     scheme, _, key = request.headers.get("authorization", "").strip().partition(" ")
-    return key.strip() or None if scheme.lower() == "bearer" else None
+    if scheme.lower() != "bearer":
+        return None
+    return key.strip() or None

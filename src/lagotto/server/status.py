@@ -10,8 +10,8 @@ from starlette.responses import Response
 from lagotto import __version__, metrics
 from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
+from lagotto.server.bodies import json_response
 from lagotto.server.service import Service, bearer_key
-from lagotto.server.wire import json_response
 
 _PROBE_SECONDS = 2
 
@@ -22,7 +22,7 @@ async def health(request: Request) -> Response:
     state: dict[str, Any] = {
         "status": "ok",
         "version": __version__,
-        "needs_key": not service.accounts.keyless,
+        "needs_key": not service.engine.accounts.keyless,
     }
     try:
         await service.identify(request, bearer_key(request))
@@ -38,7 +38,7 @@ async def ready(request: Request) -> Response:
     sources, stores = await asyncio.gather(
         service.engine.chain.ready(RequestContext.with_timeout(_PROBE_SECONDS)), _check_stores(service)
     )
-    needed = {"sources": sources, "keys": service.accounts.ready}
+    needed = {"sources": sources, "keys": service.engine.accounts.ready}
     ok = all(needed.values())
     return json_response({"ready": ok, "checks": needed | stores}, 200 if ok else 503)
 

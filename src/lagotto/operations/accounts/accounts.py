@@ -1,42 +1,41 @@
 """Keys, limits and usage, as the server's doors use them."""
 
 import asyncio
-import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from typing import NamedTuple
 from uuid import uuid4
 
+from lagotto.context import RequestContext
 from lagotto.errors import OutOfCredits, RateLimited, TooLarge, Unavailable
 from lagotto.operations.accounts.keyring import Keyring
 from lagotto.operations.accounts.meter import Meter, project_name
-from lagotto.operations.replies import Call, current_call
+from lagotto.operations.usage import Operation, OperationUsage
 from lagotto.runtime.tasks import cancel_all
-from lagotto.schema.usage import (
-    MAX_FEEDBACK_BYTES,
-    FeedbackRequest,
-    FeedbackResponse,
-    LogEntry,
-    LogsRequest,
-    LogsResponse,
-    UsageByEndpoint,
-    UsageRequest,
-    UsageResponse,
-)
 from lagotto.settings import Settings
 from lagotto.store.keys import KeyTable
 from lagotto.store.stores import Stores
-from lagotto.store.usage import Account, UsageTables, month_of
+from lagotto.store.usage import CallRow, UsageTables, month_of
 
 log = logging.getLogger("lagotto.accounts")
 
 SYNC_SECONDS = 1
+MAX_FEEDBACK_BYTES = 200_000
 _EXPIRE_EVERY = 3600
 _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 _ROUNDING = 0.001  # a wait this short is an artefact of floating point
+
+
+class MonthlyCredits(NamedTuple):
+    """A key's allowance, and the credits that it has spent on each operation."""
+
+    limit: int | None
+    of_key: Counter[str]
+    of_project: Counter[str]  # the part of those that one project spent
 
 
 class Accounts:
@@ -100,61 +99,49 @@ class Accounts:
                     retry_after=wait,
                 )
 
-    def record(self, call: Call, endpoint: str) -> None:
-        self._meter.record(call, endpoint)
+    def record(self, context: RequestContext, usage: OperationUsage, credits: int) -> None:
+        self._meter.record(context, usage, credits)
 
-    async def usage(self, request: UsageRequest) -> UsageResponse:
-        """This month's credits. A key sees nothing of other keys, so its account is itself."""
-        owner, project = current_call.get().owner, project_name(request.project_id)
-        await self._meter.save()
-        everything = await self._tables.credits(month_of(time.time()), owner)
-        chosen = Counter({each: n for each, n in everything.items() if project in ("", each.project)})
-        limit = self._keyring.monthly_credits(owner)
-        return {
-            "key": {"usage": chosen.total(), "limit": limit, **_by_endpoint(chosen)},
-            "account": {
-                "current_plan": "Self-hosted",
-                "plan_usage": everything.total(),
-                "plan_limit": limit,
-                "paygo_usage": 0,
-                "paygo_limit": None,
-                **_by_endpoint(everything),
-            },
-        }
+    def name_of(self, owner: str) -> str:
+        return self._keyring.name(owner)
 
-    async def logs(self, request: LogsRequest) -> LogsResponse:
-        call = current_call.get()
+    async def credits_this_month(self, owner: str, project: str | None = None) -> MonthlyCredits:
         await self._meter.save()
-        rows = await self._tables.calls(
-            call.owner,
-            since=_midnight(request.start_date or date.min),
-            before=_midnight(request.end_date or date.max) + 86400,
-            endpoints=sorted(set(request.endpoints)),
-            project=project_name(request.project_id),
-            limit=request.limit,
+        month = MonthlyCredits(self._keyring.monthly_credits(owner), Counter(), Counter())
+        for account, credits in (await self._tables.credits(month_of(time.time()), owner)).items():
+            month.of_key[account.endpoint] += credits
+            if project_name(project) in ("", account.project):
+                month.of_project[account.endpoint] += credits
+        return month
+
+    async def calls(
+        self,
+        owner: str,
+        *,
+        first_day: date,
+        last_day: date,
+        operations: Sequence[Operation],
+        project: str | None,
+        limit: int,
+    ) -> list[CallRow]:
+        """A key's calls, the newest first."""
+        await self._meter.save()
+        return await self._tables.calls(
+            owner,
+            since=_midnight(first_day),
+            before=_midnight(last_day) + 86400,
+            endpoints=sorted(set(operations)),
+            project=project_name(project),
+            limit=limit,
         )
-        masked = f"**** ({self._keyring.name(call.owner)})"
-        logs = [
-            LogEntry(
-                timestamp=datetime.fromtimestamp(row.at, UTC).isoformat(timespec="milliseconds"),
-                endpoint=row.endpoint,
-                depth=row.depth,
-                response_time=row.seconds,
-                credits=row.credits,
-                api_key=masked,
-                request_id=row.request_id,
-            )
-            for row in rows
-        ]
-        return {"logs": logs, "count": len(logs), "response_time": call.seconds, "request_id": call.id}
 
-    async def feedback(self, request: FeedbackRequest) -> FeedbackResponse:
-        call, feedback_id = current_call.get(), str(uuid4())
-        body = json.dumps(request.model_dump(exclude_defaults=True))
+    async def add_feedback(self, owner: str, body: str) -> str:
+        """Keep a caller's feedback, and return its id."""
         if len(body) > MAX_FEEDBACK_BYTES:
             raise TooLarge(f"feedback may take up to {MAX_FEEDBACK_BYTES} bytes: shorten its texts")
-        await self._tables.add_feedback(feedback_id, call.owner, body)
-        return {"success": True, "feedback_id": feedback_id, "response_time": call.seconds}
+        feedback_id = str(uuid4())
+        await self._tables.add_feedback(feedback_id, owner, body)
+        return feedback_id
 
     async def _sync_usage(self) -> None:
         await self._meter.save()
@@ -171,19 +158,6 @@ async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(SYNC_SECONDS)
         with suppress(Unavailable):  # the database has logged it
             await chore()
-
-
-def _by_endpoint(credits: Counter[Account]) -> UsageByEndpoint:
-    def spent_on(endpoint: str) -> int:
-        return sum(n for account, n in credits.items() if account.endpoint == endpoint)
-
-    return {
-        "search_usage": spent_on("search"),
-        "extract_usage": spent_on("extract"),
-        "crawl_usage": spent_on("crawl"),
-        "map_usage": spent_on("map"),
-        "research_usage": spent_on("research"),
-    }
 
 
 def _midnight(day: date) -> float:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from lagotto.context import RequestContext
 from lagotto.errors import Unavailable
-from lagotto.operations.replies import Call
+from lagotto.operations.usage import OperationUsage
 from lagotto.store.database import TIMEOUT
 from lagotto.store.usage import Account, Batch, CallRow, UsageTables, month_of
 
@@ -32,18 +33,27 @@ class Meter:
     def unsaved(self) -> int:
         return len(self._open.calls) + len(self._sealed.calls if self._sealed else ())
 
-    def record(self, call: Call, endpoint: str) -> None:
-        now, project = time.time(), project_name(call.project)
+    def record(self, context: RequestContext, usage: OperationUsage, credits: int) -> None:
+        now, project = time.time(), project_name(context.project)
         if len(self._open.calls) < MAX_UNSAVED_CALLS:
             self._open.calls.append(
-                CallRow(now, call.owner, project, endpoint, call.depth, call.seconds, call.credits, call.id)
+                CallRow(
+                    now,
+                    context.owner,
+                    project,
+                    usage.operation,
+                    usage.depth,
+                    context.elapsed,
+                    credits,
+                    context.id,
+                )
             )
         else:  # a long outage costs the detail, and never the credits
             project = ""
-        if call.credits:
+        if credits:
             month = month_of(now)
-            self._open.credits[Account(month, call.owner, project, endpoint)] += call.credits
-            self._spent[month, call.owner] += call.credits
+            self._open.credits[Account(month, context.owner, project, usage.operation)] += credits
+            self._spent[month, context.owner] += credits
 
     def spent(self, owner: str) -> int:
         return self._spent[month_of(time.time()), owner]

@@ -1,5 +1,6 @@
-"""Crawl and map: one traversal of a site, which returns either its pages or their addresses."""
+"""Crawl and map: one traversal of a site, as a stream of events."""
 
 from lagotto.operations.crawl.crawler import Crawler
+from lagotto.operations.crawl.types import CrawlEvent, CrawlSpec, CrawlSummary
 
-__all__ = ["Crawler"]
+__all__ = ["CrawlEvent", "CrawlSpec", "CrawlSummary", "Crawler"]

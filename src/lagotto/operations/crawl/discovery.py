@@ -8,7 +8,7 @@ from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, PageError
 from lagotto.operations.crawl.scope import Scope
 from lagotto.operations.crawl.visitor import Visitor
-from lagotto.types import Document, Link
+from lagotto.types import Document, Link, Notice
 
 MAX_ENTRIES = 50_000  # one full sitemap
 
@@ -31,7 +31,7 @@ class Discovery:
         self._files: dict[str, bool] = {}  # true if the site named the file, false if it is our guess
         self._near: dict[str, Link] = {}
         self._far: dict[str, Link] = {}
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
 
     async def run(self, start: Document) -> list[Link]:
         whole = self._visitor.context
@@ -55,7 +55,8 @@ class Discovery:
         done = 0
         while len(self._near) < self._enough and (batch := list(self._files)[done : done + _FILES_AT_ONCE]):
             if done >= _MAX_FILES or not context.time_left:
-                self.warnings.append(f"only {done} sitemaps were read; start from a sitemap for its pages")
+                message = f"only {done} sitemaps were read; start from a sitemap for its pages"
+                self.notices.append(Notice("limit", message))
                 return
             done += len(batch)
             for document in await asyncio.gather(*(self._read(url, context) for url in batch)):
@@ -68,9 +69,8 @@ class Discovery:
         except PageError as error:
             unanswered = isinstance(error, FetchFailed) and not error.http_status
             if self._files[url] or unanswered:
-                self.warnings.append(
-                    f"pages listed in {urls.without_credentials(url)} may be missing: {error}"
-                )
+                message = f"pages listed in {urls.without_credentials(url)} may be missing: {error}"
+                self.notices.append(Notice("unreadable", message))
             return None
 
     async def _take(self, listing: Document) -> None:

@@ -8,7 +8,7 @@ from lagotto.types import Document
 _PAGE_NUMBER = re.compile(r"[?&](?:page|paged|p|offset|start)=\d|/page/\d")
 
 
-class Duplicates:
+class DuplicateFilter:
     def __init__(self, start: str) -> None:
         self._start = urls.identity(start)
         self._copies: set[str] = set()

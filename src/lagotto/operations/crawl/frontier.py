@@ -16,7 +16,7 @@ _MAX_SPARES = 20
 _RANK = attrgetter("rank")
 
 
-class Place(IntEnum):
+class LinkOrigin(IntEnum):
     """Where a link was found."""
 
     CONTENT = 0
@@ -24,26 +24,26 @@ class Place(IntEnum):
     NAVIGATION = 2
 
 
-class Lead(NamedTuple):
+class CandidateLink(NamedTuple):
     """A link that may be worth following."""
 
     target: Target
-    place: Place
+    origin: LinkOrigin
     score: float = 0  # how well it fits the instructions
 
     def rank(self, depth: int, *, again: bool = False) -> tuple[float, ...]:
         target = self.target
         # Where no link is promising, the way to the topic most likely leads through pages near the start.
         promise = self.score if self.score >= _PROMISING else 0
-        return target.external, again, target.hub, -promise, target.distance, depth, self.place, -self.score
+        return target.external, again, target.hub, -promise, target.distance, depth, self.origin, -self.score
 
 
 @dataclass(eq=False, slots=True)
 class Visit:
-    lead: Lead
+    link: CandidateLink
     depth: int
     rank: tuple[float, ...]
-    spares: deque[Lead] | None  # links of the same page that `max_breadth` left out
+    spares: deque[CandidateLink] | None  # links of the same page that `max_breadth` left out
     again: bool  # the page was visited before, but a shorter way to it lets its links reach further
 
 
@@ -56,33 +56,33 @@ class Frontier:
         self._dead: set[str] = set()
         self.queue: list[Visit] = []
 
-    def is_news(self, target: Target, depth: int) -> bool:
+    def is_new(self, target: Target, depth: int) -> bool:
         """Whether a link tells of a new page, or of a shorter way to a known one."""
         return depth < self._depths.get(target.key, depth + 1) and target.url not in self._dead
 
     def is_waiting(self, target: Target) -> bool:
         return target.key in self._waiting
 
-    def offer(self, leads: Iterable[Lead], depth: int, breadth: int) -> int:
+    def offer(self, links: Iterable[CandidateLink], depth: int, breadth: int) -> int:
         """Queue the best `breadth` new pages of one page, and as many hubs. Returns the unused breadth."""
         room = {False: breadth, True: breadth}
-        spares: dict[bool, deque[Lead]] = {False: deque(), True: deque()}
-        for lead in sorted(leads, key=lambda lead: lead.rank(depth)):
-            key, hub = lead.target.key, lead.target.hub
+        spares: dict[bool, deque[CandidateLink]] = {False: deque(), True: deque()}
+        for link in sorted(links, key=lambda link: link.rank(depth)):
+            key, hub = link.target.key, link.target.hub
             if key in self._depths:
-                self._improve(lead, depth)  # and it stays a spare, in case the first spelling is dead
+                self._improve(link, depth)  # and it stays a spare, in case the first spelling is dead
             elif room[hub]:
                 room[hub] -= 1
-                self._add(lead, depth, spares[hub])
+                self._add(link, depth, spares[hub])
                 continue
             if len(spares[hub]) < _MAX_SPARES:
-                spares[hub].append(lead)
+                spares[hub].append(link)
         self._trim()
         return room[False]
 
     def pop(self) -> Visit:
         visit = self.queue.pop(0)
-        del self._waiting[visit.lead.target.key]
+        del self._waiting[visit.link.target.key]
         return visit
 
     def mark_visited(self, key: str, depth: int) -> None:
@@ -90,42 +90,44 @@ class Frontier:
 
     def mark_dead(self, visit: Visit) -> None:
         """Give up on this spelling of a page. Another, such as one with a trailing slash, may yet work."""
-        self._dead.add(visit.lead.target.url)
-        del self._depths[visit.lead.target.key]
+        self._dead.add(visit.link.target.url)
+        del self._depths[visit.link.target.key]
 
     def replace(self, visit: Visit) -> None:
         """Follow another link of the same page in place of one that gave nothing."""
         while visit.spares:
-            lead = visit.spares.popleft()
-            if lead.target.key not in self._depths and lead.target.url not in self._dead:
-                self._add(lead, visit.depth, visit.spares)
+            link = visit.spares.popleft()
+            if link.target.key not in self._depths and link.target.url not in self._dead:
+                self._add(link, visit.depth, visit.spares)
                 return
 
-    def _add(self, lead: Lead, depth: int, spares: deque[Lead] | None, *, again: bool = False) -> None:
-        visit = Visit(lead, depth, (*lead.rank(depth, again=again), next(self._serial)), spares, again)
-        self._depths[lead.target.key] = depth
-        self._waiting[lead.target.key] = visit
+    def _add(
+        self, link: CandidateLink, depth: int, spares: deque[CandidateLink] | None, *, again: bool = False
+    ) -> None:
+        visit = Visit(link, depth, (*link.rank(depth, again=again), next(self._serial)), spares, again)
+        self._depths[link.target.key] = depth
+        self._waiting[link.target.key] = visit
         insort(self.queue, visit, key=_RANK)
 
-    def _improve(self, lead: Lead, depth: int) -> None:
+    def _improve(self, link: CandidateLink, depth: int) -> None:
         """A second link to a page may be a shorter way to it, or say better what it is about."""
-        key = lead.target.key
+        key = link.target.key
         shorter = depth < self._depths[key]
         depth = self._depths[key] = min(depth, self._depths[key])
         visit = self._waiting.get(key)
-        if visit and (shorter or lead.score > visit.lead.score):
+        if visit and (shorter or link.score > visit.link.score):
             del self.queue[bisect_left(self.queue, visit.rank, key=_RANK)]
-            visit.lead = visit.lead._replace(score=max(lead.score, visit.lead.score))
+            visit.link = visit.link._replace(score=max(link.score, visit.link.score))
             visit.depth = depth
-            visit.rank = (*visit.lead.rank(depth, again=visit.again), next(self._serial))
+            visit.rank = (*visit.link.rank(depth, again=visit.again), next(self._serial))
             insort(self.queue, visit, key=_RANK)
-        elif shorter and not lead.target.external:
-            self._add(lead, depth, None, again=True)
+        elif shorter and not link.target.external:
+            self._add(link, depth, None, again=True)
 
     def _trim(self) -> None:
         """Forget what lies too far back ever to be reached."""
         for visit in self.queue[self._capacity :]:
-            del self._waiting[visit.lead.target.key]
+            del self._waiting[visit.link.target.key]
             if not visit.again:
-                del self._depths[visit.lead.target.key]
+                del self._depths[visit.link.target.key]
         del self.queue[self._capacity :]

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from lagotto import urls
 from lagotto.errors import BadRequest
-from lagotto.schema.crawl import MapRequest
+from lagotto.operations.crawl.types import CrawlSpec
 from lagotto.types import Link
 
 # `.js` is missing on purpose: far more links lead to pages such as /wiki/Node.js than to scripts.
@@ -49,17 +49,17 @@ class Patterns:
         return any(pattern.search(text.encode()) for pattern in self._compiled for text in texts)
 
 
-class Filters:
+class UrlFilters:
     """What the caller and the operator rule in and out. A wrong regex fails here, before any fetch."""
 
-    def __init__(self, request: MapRequest, blocked_domains: Sequence[str]) -> None:
-        self.select_paths = Patterns("select_paths", request.select_paths)
-        self.exclude_paths = Patterns("exclude_paths", request.exclude_paths)
-        self.select_domains = Patterns("select_domains", request.select_domains, ignore_case=True)
-        self.exclude_domains = Patterns("exclude_domains", request.exclude_domains, ignore_case=True)
-        self.allow_external = request.allow_external
+    def __init__(self, spec: CrawlSpec, blocked_domains: Sequence[str]) -> None:
+        self.select_paths = Patterns("select_paths", spec.select_paths)
+        self.exclude_paths = Patterns("exclude_paths", spec.exclude_paths)
+        self.select_domains = Patterns("select_domains", spec.select_domains, ignore_case=True)
+        self.exclude_domains = Patterns("exclude_domains", spec.exclude_domains, ignore_case=True)
+        self.allow_external = spec.allow_external
         self.blocked = [urls.Domain.parse(domain) for domain in blocked_domains]
-        self.named_folders = set(re.findall(r"[\w-]+", " ".join(request.select_paths)))
+        self.named_folders = set(re.findall(r"[\w-]+", " ".join(spec.select_paths)))
 
 
 class Target(NamedTuple):
@@ -71,7 +71,7 @@ class Target(NamedTuple):
 
 
 class Scope:
-    def __init__(self, start: str, filters: Filters) -> None:
+    def __init__(self, start: str, filters: UrlFilters) -> None:
         self._filters = filters
         self._start = urls.split(start)
         self.site = self._start.site

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from lagotto import urls
+from lagotto.operations.crawl.types import CrawlSpec
 from lagotto.ranking import names_a_topic
-from lagotto.schema.crawl import MapRequest
 from lagotto.types import Document
 
 # The words by which an address shows each of Tavily's categories, besides the category's own name.
@@ -31,24 +31,24 @@ _PHRASES = re.compile(r"([,;]|\b(?:and|or|not)\b)")
 _LONGEST = 400  # characters of the instructions that the ranker reads
 
 
-class Topic(NamedTuple):
+class CrawlTopic(NamedTuple):
     text: str  # for the ranker; may be empty
     sections: frozenset[str] = frozenset()  # a page in one of these is wanted whatever it says
 
     @classmethod
-    def of(cls, request: MapRequest, start: Document) -> Self | None:
+    def of(cls, spec: CrawlSpec, start: Document) -> Self | None:
         """None if any page will do, as for "get everything"."""
-        instructions = (request.instructions or "")[:_LONGEST]
+        instructions = (spec.instructions or "")[:_LONGEST]
         if instructions and names_a_topic(instructions):
             return cls(_without_the_sites_name(instructions, start))
-        names = {category.lower().removesuffix("s") for category in request.categories}
+        names = {category.lower().removesuffix("s") for category in spec.categories}
         if _DOCUMENTATION.search(instructions):
             names.add("documentation")
         # A site with no section for its documentation is documentation all over.
         if not names or ("documentation" in names and not _has_documentation_section(start)):
             return None
         words = names.union(*(_CATEGORIES.get(name, "").split() for name in names))
-        return cls(", ".join(filter(names_a_topic, request.categories)), frozenset(words))
+        return cls(", ".join(filter(names_a_topic, spec.categories)), frozenset(words))
 
     def covers(self, section: str) -> bool:
         words = section.lower().split()

@@ -2,82 +2,88 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from lagotto.context import RequestContext
 from lagotto.errors import NeedsBrowser, PageError
 from lagotto.operations.crawl.frontier import Visit
-from lagotto.operations.crawl.steering import Steering
-from lagotto.operations.crawl.topic import Topic
-from lagotto.operations.crawl.verdict import Signs
-from lagotto.operations.pages import Freshness, Page, PageOptions, Pages
-from lagotto.operations.replies import join_passages
+from lagotto.operations.crawl.topic import CrawlTopic
+from lagotto.operations.crawl.topic_classifier import TopicFeatures
+from lagotto.operations.crawl.topic_scorer import TopicScorer
+from lagotto.operations.crawl.types import CrawlSpec
+from lagotto.operations.pages import Page, PageOptions, Pages
 from lagotto.ranking import Ranker
-from lagotto.schema.crawl import CrawlRequest, MapRequest
-from lagotto.types import Document, ReadOptions
+from lagotto.types import Document, Notice, ReadOptions
 from lagotto.web.robots import Robots
 
 
-class Seen(NamedTuple):
+class VisitedPage(NamedTuple):
+    """A page as the traversal gets it."""
+
     document: Document
-    warnings: tuple[str, ...] = ()
-    signs: Signs | None = None  # when there is a topic
+    notices: tuple[Notice, ...] = ()
+    features: TopicFeatures | None = None  # when there is a topic
+    passages: list[str] | None = None  # when there are instructions
 
 
 class Visitor:
+    """Gets the pages of one crawl, and scores them if it has a topic."""
+
     def __init__(
         self,
-        request: MapRequest,
+        spec: CrawlSpec,
         pages: Pages,
         robots: Robots,
         ranker: Ranker,
         context: RequestContext,
-        at_once: int,
+        concurrency: int,
     ) -> None:
-        self._request = request
+        self._spec = spec
         self._pages = pages
         self._robots = robots
         self._ranker = ranker
-        steered = bool(request.instructions or request.categories)
-        self._freshness = Freshness.of(request)
+        self._freshness = spec.freshness
+        has_topic = bool(spec.instructions or spec.categories)
         self._read = ReadOptions(
-            content=steered, format="text", links=True, link_context=steered, images=False, date=False
+            depth=spec.depth,
+            format=spec.format if spec.content else "text",
+            content=spec.content or has_topic,
+            links=True,
+            link_context=has_topic,
+            images=spec.images,
+            date=False,
         )
-        if isinstance(request, CrawlRequest):
-            self._read = replace(
-                self._read,
-                content=True,
-                depth=request.extract_depth,
-                format=request.format,
-                images=request.include_images,
-            )
-        self.steering: Steering | None = None  # known once the start page is
+        self.scorer: TopicScorer | None = None  # known once the start page is
         self.context = context
-        self.at_once = at_once
+        self.concurrency = concurrency
 
-    async def start(self, url: str) -> Seen:
+    async def start(self, url: str) -> VisitedPage:
         page = await self._get(url, self._read, self.context, render=True)
         if await self._admit(page.document.url, self.context):
-            self.at_once = 2  # with a Crawl-delay, more would only book turns that others could use
-        if topic := Topic.of(self._request, page.document):
-            self.steering = Steering(topic, self._ranker, self.context)
-        return await self._judge(page)
+            self.concurrency = 2  # with a Crawl-delay, more would only reserve calls that others could use
+        if topic := CrawlTopic.of(self._spec, page.document):
+            self.scorer = TopicScorer(topic, self._ranker, self.context)
+        return await self._score(page)
 
-    async def visit(self, visit: Visit) -> Seen | PageError:
-        target = visit.lead.target
+    async def visit(self, visit: Visit) -> VisitedPage | PageError:
+        target = visit.link.target
         if target.external and not self._read.content:
-            return Seen(Document(target.url))  # a map has no use for another site's links
-        render = self._read.content or visit.depth < self._request.max_depth
+            return VisitedPage(Document(target.url))  # a map has no use for another site's links
+        render = self._read.content or visit.depth < self._spec.max_depth
         try:
             # The walk must run out of time before its pages do, or they would count as dead links.
             page = await self._get(target.url, self._read, self.context.reserving(-1), render=render)
         except NeedsBrowser as error:
             if self._read.content:
                 return error
-            return Seen(Document(target.url), (f"some links may be missing: {error}",) if render else ())
+            if not render:
+                return VisitedPage(Document(target.url))
+            return VisitedPage(
+                Document(target.url), (Notice("unreadable", f"some links may be missing: {error}"),)
+            )
         except PageError as error:
             return error
-        return Seen(page.document) if visit.again else await self._judge(page)
+        if visit.again:
+            return VisitedPage(page.document)
+        return await self._score(page)
 
     async def sitemaps(self, url: str) -> list[str]:
         return [] if self._freshness.cached_only else await self._robots.sitemaps(url, self.context)
@@ -99,12 +105,12 @@ class Visitor:
     async def _admit(self, url: str, context: RequestContext) -> float:
         return 0 if self._freshness.cached_only else await self._robots.admit(url, context)
 
-    async def _judge(self, page: Page) -> Seen:
-        document, request = page.document, self._request
-        if not self.steering:
-            return Seen(document, page.warnings)
-        signs = await self.steering.signs(document)
-        if signs.plausible and isinstance(request, CrawlRequest) and request.instructions:
-            passages = await self.steering.passages(document, request.instructions, request.chunks_per_source)
-            document = replace(document, content=join_passages(passages))
-        return Seen(document, page.warnings, signs)
+    async def _score(self, page: Page) -> VisitedPage:
+        spec, document = self._spec, page.document
+        if not self.scorer:
+            return VisitedPage(document, page.notices)
+        features = await self.scorer.features(document)
+        passages = None
+        if features.plausible and spec.content and spec.instructions:
+            passages = await self.scorer.passages(document, spec.instructions, spec.passages)
+        return VisitedPage(document, page.notices, features, passages)

@@ -3,10 +3,10 @@
 import base64
 from pathlib import PurePosixPath
 
+from lagotto.api.tavily.schema.research import ResearchFile, ResearchRequest
 from lagotto.errors import BadRequest
 from lagotto.operations.research import structure
 from lagotto.operations.research.notes import Brief, File
-from lagotto.schema.research import ResearchFile, ResearchRequest
 
 _MAX_WORDS = 80_000
 _MAX_CHARS = 1_000_000  # bounds scripts that put no spaces between words

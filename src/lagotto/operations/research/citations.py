@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from lagotto import urls
+from lagotto.api.tavily.schema.research import CitationFormat
 from lagotto.llm import prompts
 from lagotto.operations.research.notes import Passage, Report, Source
-from lagotto.schema.research import CitationFormat
 
 _NUMBERS = r"(?:sources? ?)?[1-9]\d{0,2}(?: ?[,;–-] ?(?:source )?[1-9]\d{0,2}){0,20}"
 _MARK = rf" ?(?:\[\^?(?P<numbers>{_NUMBERS})\]|【(?P<wide>{_NUMBERS})】)"

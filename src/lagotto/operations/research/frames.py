@@ -7,7 +7,7 @@ import json
 import time
 from collections.abc import Iterator
 
-from lagotto.schema.research import ResearchResponse
+from lagotto.api.tavily.schema.research import ResearchResponse
 from lagotto.store.jobs import Json
 
 KEEP_ALIVE = b": keep-alive\n\n"

@@ -1,20 +1,22 @@
 """One round of searches, side by side, through our own /search. The files are searched too."""
 
 import asyncio
-import re
+import time
 from collections.abc import Awaitable, Callable
+from datetime import UTC
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
+from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
-from lagotto.operations.answer import passages_of
-from lagotto.operations.replies import Call, current_call
 from lagotto.operations.research.citations import without_footnotes
 from lagotto.operations.research.notes import Brief, Entry, Finding, Notes, Source
-from lagotto.ranking import Candidate, Ranker
-from lagotto.schema.search import SearchRequest, SearchResponse, SearchResult
+from lagotto.operations.search import RankedPage, SearchOutcome, SearchSpec
+from lagotto.ranking import Candidate, Ranker, without_links
 
-Search = Callable[[SearchRequest], Awaitable[SearchResponse]]
+Search = Callable[[SearchSpec, RequestContext], Awaitable[SearchOutcome]]
 
 _RESULTS = 6
 _PASSAGES = 3
@@ -36,31 +38,30 @@ async def gather(search: Search, ranker: Ranker, notes: Notes, context: RequestC
 
 
 async def _search(search: Search, brief: Brief, query: str, context: RequestContext) -> Entry:
-    job = current_call.get()
-    current_call.set(Call(job.owner, job.id))  # a search times itself from its call's beginning
-    fields = {
-        "query": query,
-        "search_depth": "advanced",
-        "max_results": _RESULTS,
-        "chunks_per_source": _PASSAGES,
-        "include_raw_content": "text",  # tells a page that was read from one known only by its snippet
-        "include_favicon": True,
-        "include_published_date": True,
-        "include_domains": brief.include_domains,
-        "include_domains_mode": "prefer",
-        "exclude_domains": brief.exclude_domains,
-    }
+    # A search times itself from its context's beginning.
+    context = replace(context, began=time.monotonic())
+    spec = SearchSpec(
+        query=query,
+        depth="advanced",
+        max_results=_RESULTS,
+        passages=_PASSAGES,
+        content="text",  # tells a page that was read from one known only by its snippet
+        dates=True,
+        preferred_domains=urls.domains_in(brief.include_domains),
+        excluded_domains=urls.domains_in(brief.exclude_domains),
+    )
     try:
         async with asyncio.timeout(context.time_left):
-            response = await search(SearchRequest.parse(fields))
-            if response["results"] and not any(result["raw_content"] for result in response["results"]):
+            outcome = await search(spec, context)
+            if outcome.pages and not any(page.content for page in outcome.pages):
                 # A busy server reads pages late, and a job has more time than a search.
-                patient = {**fields, "fetch_timeout": max(1, context.time_left / 2)}
-                response = await search(SearchRequest.parse(patient))
+                outcome = await search(replace(spec, fetch_timeout=max(1, context.time_left / 2)), context)
     except (LagottoError, TimeoutError) as error:
         return Entry("write", warnings=[f"A search failed: {str(error) or 'it ran out of time'}"])
-    read = [result for result in response["results"] if result["raw_content"]]
-    findings = [_finding(_source(result), passages_of(result), place) for place, result in enumerate(read)]
+    read = [page for page in outcome.pages if page.content]
+    findings = []
+    for place, page in enumerate(read):
+        findings.append(_finding(_source(page), [without_links(text) for text in page.passages], place))
     return Entry("write", findings=findings, credits=_SEARCH_CREDITS)
 
 
@@ -78,7 +79,7 @@ def _finding(source: Source, passages: list[str], place: int) -> Finding:
     return Finding(source, [text for passage in passages if (text := without_footnotes(passage))], place)
 
 
-def _source(result: SearchResult) -> Source:
-    year = re.search(r"\b\d{4}\b", result.get("published_date") or "")
-    title = " ".join(result["title"].split())[:200] or result["url"][:200]
-    return Source(result["url"], title, result.get("favicon"), year[0] if year else None)
+def _source(page: RankedPage) -> Source:
+    year = str(page.published.astimezone(UTC).year) if page.published else None
+    title = " ".join(page.title.split())[:200] or page.url[:200]
+    return Source(page.url, title, page.favicon, year)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from lagotto import urls
-from lagotto.schema.research import CitationFormat, Model, OutputLength, ResearchSource
+from lagotto.api.tavily.schema.research import CitationFormat, Model, OutputLength, ResearchSource
 
 Stage = Literal["begin", "plan", "search", "review", "write", "close"]
 

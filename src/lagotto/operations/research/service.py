@@ -8,17 +8,22 @@ from typing import cast
 
 import msgspec
 
+from lagotto.api.tavily.schema.research import (
+    ResearchAccepted,
+    ResearchLookup,
+    ResearchRequest,
+    ResearchResponse,
+)
+from lagotto.context import RequestContext
 from lagotto.errors import BadRequest, LagottoError, NotFound, SearchFailed, Unavailable
 from lagotto.llm import LLM
 from lagotto.operations.answer import NO_MODEL
-from lagotto.operations.replies import current_call
 from lagotto.operations.research import progress
 from lagotto.operations.research.brief import brief_of
 from lagotto.operations.research.frames import KEEP_ALIVE, Frames
 from lagotto.operations.research.gathering import Search
 from lagotto.operations.research.steps import OnSpent, Steps
 from lagotto.ranking import Ranker
-from lagotto.schema.research import ResearchAccepted, ResearchLookup, ResearchRequest, ResearchResponse
 from lagotto.settings import Settings
 from lagotto.store.jobs import DurableJobs, Job, Jobs, Json, MemoryJobs, State
 
@@ -44,29 +49,28 @@ class Research:
     async def aclose(self) -> None:
         await self._jobs.aclose()
 
-    async def start(self, request: ResearchRequest) -> ResearchAccepted:
+    async def start(self, request: ResearchRequest, context: RequestContext) -> ResearchAccepted:
         if request.output_schema and not self._has_model:
             raise BadRequest(f"output_schema: needs a language model, and {NO_MODEL}")
-        call = current_call.get()
-        brief = await asyncio.to_thread(brief_of, request, call.project)
-        await self._jobs.submit(Job(call.id, call.owner, msgspec.to_builtins(brief)))
+        brief = await asyncio.to_thread(brief_of, request, context.project)
+        await self._jobs.submit(Job(context.id, context.owner, msgspec.to_builtins(brief)))
         return {
-            "request_id": call.id,
+            "request_id": context.id,
             "created_at": _moment(time.time()),
             "status": "pending",
             "input": request.input,
             "model": request.model,
-            "response_time": call.seconds,
+            "response_time": context.elapsed,
         }
 
-    async def get(self, lookup: ResearchLookup) -> ResearchResponse:
-        state = await self._state(lookup.request_id, current_call.get().owner)
+    async def get(self, lookup: ResearchLookup, context: RequestContext) -> ResearchResponse:
+        state = await self._state(lookup.request_id, context.owner)
         return _response(lookup.request_id, state, include_usage=lookup.include_usage)
 
-    async def stream(self, request: ResearchRequest) -> AsyncIterator[bytes]:
+    async def stream(self, request: ResearchRequest, context: RequestContext) -> AsyncIterator[bytes]:
         """Start a job, which may raise, and return its server-sent events, which do not."""
-        job_id = (await self.start(request))["request_id"]
-        updates = self._follow(job_id, current_call.get().owner)
+        job_id = (await self.start(request, context))["request_id"]
+        updates = self._follow(job_id, context.owner)
         frames = Frames(job_id, request.model)
 
         async def chunks() -> AsyncIterator[bytes]:
@@ -81,11 +85,13 @@ class Research:
 
         return chunks()
 
-    async def run(self, request: ResearchRequest, tell: Callable[[str], Awaitable[None]]) -> ResearchResponse:
+    async def run(
+        self, request: ResearchRequest, context: RequestContext, tell: Callable[[str], Awaitable[None]]
+    ) -> ResearchResponse:
         """Start a job, `tell` of each step, and return the report. A long step is told again now and then."""
-        job_id = (await self.start(request))["request_id"]
+        job_id = (await self.start(request, context))["request_id"]
         lines = ["Waiting for its turn"]
-        async for events, response in self._follow(job_id, current_call.get().owner):
+        async for events, response in self._follow(job_id, context.owner):
             lines = [progress.describe(event) for event in events] or ([] if response else lines[-1:])
             for line in lines:
                 await tell(line)

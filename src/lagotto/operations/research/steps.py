@@ -13,15 +13,15 @@ from msgspec.structs import replace
 
 from lagotto.context import RequestContext
 from lagotto.llm import LLM
-from lagotto.operations.replies import Call, current_call
 from lagotto.operations.research import planning, progress
 from lagotto.operations.research.gathering import Search, gather
 from lagotto.operations.research.notes import Brief, Entry, Notes, Stage
 from lagotto.operations.research.writing import Writer
+from lagotto.operations.usage import OperationUsage
 from lagotto.ranking import Ranker
 from lagotto.store.jobs import Job, Json, Step
 
-OnSpent = Callable[[Call], None]  # an ended job as one call
+OnSpent = Callable[[RequestContext, OperationUsage, int], None]  # an ended job as one call
 
 _STEP_SECONDS = 50  # for every step but writing, which has all that is left
 
@@ -36,14 +36,13 @@ class Steps:
         self.on_spent: OnSpent | None = None
 
     async def advance(self, job: Job, records: list[Json]) -> Step:
-        current_call.set(Call(job.owner, job.id))
         notes = Notes(msgspec.convert(job.input, Brief), msgspec.convert(records, list[Entry]))
         stage = notes.entries[-1].next if notes.entries else "begin"
         if stage == "close":
             return Step({}, result=self._close(job, notes))
         began = time.monotonic()
         try:
-            entry = await self._take(stage, notes)
+            entry = await self._take(stage, notes, RequestContext(owner=job.owner, id=job.id))
         except Exception as error:
             # Without the error's own text, which may quote the question.
             trace = "".join(traceback.format_tb(error.__traceback__))
@@ -53,8 +52,8 @@ class Steps:
         events = progress.between(job.id, stage, Notes(notes.brief, [*notes.entries, entry]))
         return Step(msgspec.to_builtins(entry), events)
 
-    async def _take(self, stage: Stage, notes: Notes) -> Entry:
-        whole = RequestContext.with_timeout(notes.seconds_left)
+    async def _take(self, stage: Stage, notes: Notes, context: RequestContext) -> Entry:
+        whole = context.within(notes.seconds_left)
         context = whole.within(_STEP_SECONDS)
         if stage == "begin":
             return Entry("plan")
@@ -81,8 +80,8 @@ class Steps:
             result = {"status": "failed", "error": last.error}
         if self.on_spent:
             began, model = time.monotonic() - notes.seconds, "pro" if notes.pro else "mini"
-            project = notes.brief.project
-            self.on_spent(Call(job.owner, job.id, began, credits=credits, depth=model, project=project))
+            context = RequestContext(owner=job.owner, id=job.id, project=notes.brief.project, began=began)
+            self.on_spent(context, OperationUsage("research", model), credits)
         return (
             result
             | {"usage": {"credits": credits}}

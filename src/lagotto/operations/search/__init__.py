@@ -1,5 +1,6 @@
-"""/search: hits from the sources, pages read as they arrive, then ranking."""
+"""Search: hits from the sources, their pages read as they arrive, then ranking."""
 
 from lagotto.operations.search.searcher import Searcher
+from lagotto.operations.search.types import RankedPage, SearchOutcome, SearchSpec
 
-__all__ = ["Searcher"]
+__all__ = ["RankedPage", "SearchOutcome", "SearchSpec", "Searcher"]

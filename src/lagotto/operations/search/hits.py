@@ -11,11 +11,11 @@ from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
 from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
-from lagotto.operations.search.criteria import Criteria
+from lagotto.operations.search.filter import ResultFilter
+from lagotto.operations.search.types import SearchSpec
 from lagotto.runtime.scheduling import SingleFlight
-from lagotto.schema.search import SearchRequest
 from lagotto.sources import MAX_SITES, Chain, Found, Query
-from lagotto.types import Cache, Hit
+from lagotto.types import Cache, Hit, Notice
 
 DEGRADED_SECONDS = 60
 _FRESH_SECONDS = {"web": 3600, "images": 3600, "news": 300}
@@ -56,14 +56,14 @@ class HitLists:
         return entry
 
 
-def base_query(request: SearchRequest, criteria: Criteria) -> Query:
+def base_query(spec: SearchSpec, wanted: ResultFilter) -> Query:
     return Query(
-        request.query,
-        category="news" if request.topic == "news" else "web",
-        time_range=criteria.time_range,
-        language=request.language,
-        country=request.country,
-        safe_search=request.safe_search,
+        spec.query,
+        category="news" if spec.topic == "news" else "web",
+        time_range=wanted.time_range,
+        language=spec.language,
+        country=spec.country,
+        safe_search=spec.safe_search,
     )
 
 
@@ -71,17 +71,17 @@ class HitFinder:
     """One request's way through the engines' lists."""
 
     def __init__(
-        self, lists: HitLists, request: SearchRequest, criteria: Criteria, context: RequestContext
+        self, lists: HitLists, spec: SearchSpec, wanted: ResultFilter, context: RequestContext
     ) -> None:
         self._lists = lists
-        self._criteria = criteria
-        self._freshness = Freshness.of(request)
+        self._wanted = wanted
+        self._freshness = spec.freshness
         self._context = context
-        self._open = _first_queries(request, criteria)
+        self._open = _first_queries(spec, wanted)
         self._calls = 0
         self._seen: set[str] = set()
         self._usable: deque[Hit] = deque()
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
         self.fresh_until = math.inf
 
     async def take(self, needed: int, spare: int) -> list[Hit]:
@@ -89,10 +89,10 @@ class HitFinder:
         while (
             len(self._usable) < needed and self._open and self._calls < _MAX_CALLS and self._context.time_left
         ):
-            await self._turn_pages()
+            await self._ask_next_pages()
         return [self._usable.popleft() for _ in range(min(needed + spare, len(self._usable)))]
 
-    async def _turn_pages(self) -> None:
+    async def _ask_next_pages(self) -> None:
         queries, self._open = self._open[: _MAX_CALLS - self._calls], []
         first_round = not self._calls
         self._calls += len(queries)
@@ -100,7 +100,9 @@ class HitFinder:
         failures = [outcome for outcome in outcomes if isinstance(outcome, SearchFailed)]
         if first_round and len(failures) == len(outcomes):
             raise failures[0]
-        self.warnings += [f"There may be more results, but a search for them failed: {f}" for f in failures]
+        for failure in failures:
+            message = f"There may be more results, but a search for them failed: {failure}"
+            self.notices.append(Notice("sources", message))
         lists = []
         for query, hits in zip(queries, outcomes, strict=True):
             if isinstance(hits, SearchFailed):
@@ -110,14 +112,14 @@ class HitFinder:
             if new and query.page < _MAX_PAGES:
                 self._open.append(replace(query, page=query.page + 1))
         in_turns = itertools.chain.from_iterable(itertools.zip_longest(*lists))
-        self._usable += (hit for hit in in_turns if hit and self._criteria.admits(hit))
+        self._usable += (hit for hit in in_turns if hit and self._wanted.admits(hit))
 
     async def _get(self, query: Query) -> list[Hit] | SearchFailed:
         try:
             entry = await self._lists.get(query, self._freshness, self._context)
         except SearchFailed as failure:
             return failure
-        self.warnings += entry.value.warnings
+        self.notices += [Notice("sources", warning) for warning in entry.value.warnings]
         self.fresh_until = min(self.fresh_until, entry.fresh_until)
         return entry.value.hits
 
@@ -128,14 +130,14 @@ class HitFinder:
         return new
 
 
-def _first_queries(request: SearchRequest, criteria: Criteria) -> list[Query]:
-    plain = base_query(request, criteria)
-    hosts = list(dict.fromkeys(domain.host for domain in criteria.included or criteria.preferred))
+def _first_queries(spec: SearchSpec, wanted: ResultFilter) -> list[Query]:
+    plain = base_query(spec, wanted)
+    hosts = list(dict.fromkeys(domain.host for domain in spec.only_domains or spec.preferred_domains))
     groups = [tuple(hosts[at : at + MAX_SITES]) for at in range(0, len(hosts), MAX_SITES)]
     queries = [replace(plain, sites=sites) for sites in groups[:_MAX_SITE_GROUPS]]
     # The domains of a long list that no query names can still turn up in the plain one.
-    if not criteria.included or len(groups) > _MAX_SITE_GROUPS:
+    if not spec.only_domains or len(groups) > _MAX_SITE_GROUPS:
         queries.insert(0, plain)
-    if request.topic == "finance":
+    if spec.topic == "finance":
         queries.append(replace(queries[0], category="news"))
     return queries

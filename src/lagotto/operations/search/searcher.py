@@ -1,52 +1,57 @@
-"""One search, from the request to the ranked and cached response."""
+"""One search, from its spec to the ranked and cached outcome."""
 
 import asyncio
 import time
-from typing import Any
+from typing import NamedTuple
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
+from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
-from lagotto.operations.answer import Answerer
+from lagotto.operations.answer import Answerer, Evidence
 from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.operations.pages import Pages
-from lagotto.operations.replies import current_call, deadline_for, envelope
-from lagotto.operations.search import results
-from lagotto.operations.search.auto import chosen_parameters, with_auto_parameters
-from lagotto.operations.search.criteria import Criteria
+from lagotto.operations.search.candidates import SearchCandidate
 from lagotto.operations.search.depths import DEPTHS
+from lagotto.operations.search.filter import ResultFilter
 from lagotto.operations.search.gathering import gather
 from lagotto.operations.search.hits import DEGRADED_SECONDS, HitFinder, HitLists, base_query
-from lagotto.operations.search.leads import Lead
+from lagotto.operations.search.types import RankedPage, SearchOutcome, SearchSpec
+from lagotto.operations.usage import OperationUsage
 from lagotto.ranking import Candidate, Ranker
 from lagotto.runtime.scheduling import SingleFlight
 from lagotto.runtime.tasks import cancel_all
-from lagotto.schema.search import SearchRequest, SearchResponse
 from lagotto.settings import Settings
 from lagotto.sources import Chain
-from lagotto.types import Cache, Image
+from lagotto.types import Cache, Image, Notice
 from lagotto.web.access import Web
 
-SEARCH_TIMEOUT = 55  # Tavily's clients wait 60 s
+SEARCH_TIMEOUT = 55  # clients usually wait 60 s
 _RANKING_SECONDS = 3
 _IMAGE_SECONDS = 4
 _UNSHOWN_RESULTS = 5  # behind an answer or images that are asked for alone
 _PRIVATE_SECONDS = 300
-_NOT_IN_THE_KEY = {"include_usage", "max_age_hours", "cache_fallback"}
+_LONGEST_SECONDS = 86_400
+_MAX_IMAGES = 5
+_MAX_PAGE_IMAGES = 10
 
 
-class _Findings(Struct):
-    """A response without what is particular to one request."""
+class _Scored(NamedTuple):
+    candidate: SearchCandidate
+    score: float
+    passages: list[str]
 
-    results: list[Any] = []
-    images: list[Any] = []
-    answer: str | None = None
-    warnings: list[str] = []
+
+class _Cacheable(NamedTuple):
+    outcome: SearchOutcome
+    seconds: float  # for which it holds
+    private: bool  # it shows a page that must not be kept for other callers
 
 
 class Searcher:
+    """The search operation."""
+
     def __init__(
         self,
         settings: Settings,
@@ -72,127 +77,138 @@ class Searcher:
         self._ranker = ranker
         self._answerer = answerer
         self._policy = web.policy
-        self._cache = TypedCache[_Findings](cache, "ranked", _Findings, scope)
-        self._flights = SingleFlight[_Findings]()
+        self._cache = TypedCache[SearchOutcome](cache, "ranked", SearchOutcome, scope)
+        self._flights = SingleFlight[SearchOutcome]()
 
-    async def search(self, request: SearchRequest) -> SearchResponse:
-        request = with_auto_parameters(request)
-        findings = await self._recall_or_find(request)
-        shown = findings.results[: request.max_results]
-        prefix = current_call.get().id[:6]
-        depth = request.search_depth
-        response: SearchResponse = {
-            "query": request.query,
-            "follow_up_questions": None,
-            "answer": findings.answer,
-            "images": list(findings.images),
-            "results": [result | {"id": f"{prefix}-{rank:02}"} for rank, result in enumerate(shown)],
-            **envelope(request, credits=DEPTHS[depth].credits, depth=depth, warnings=findings.warnings),  # type: ignore[typeddict-item]
-        }
-        if request.auto_parameters:
-            response["auto_parameters"] = chosen_parameters(request)
-        return response
+    async def search(self, spec: SearchSpec, context: RequestContext) -> SearchOutcome:
+        """Raises SearchFailed when no source answers. Callers may share the outcome, so none changes it."""
+        context = context.answering_by(SEARCH_TIMEOUT)
+        if spec.max_results:
+            return await self._cached_or_new(spec, context)
+        if not (spec.answer or spec.images):
+            return SearchOutcome(OperationUsage("search", spec.depth))
+        outcome = await self._cached_or_new(replace(spec, max_results=_UNSHOWN_RESULTS), context)
+        return replace(outcome, pages=[])
 
-    async def _recall_or_find(self, request: SearchRequest) -> _Findings:
-        if not request.max_results:
-            if not (request.include_answer or request.include_images):
-                return _Findings()
-            request = request.model_copy(update={"max_results": _UNSHOWN_RESULTS})
-        freshness = Freshness.of(request)
-        shape = request.model_dump(exclude=_NOT_IN_THE_KEY)
-        shared_key = self._cache.key(shape)
-        own_key = self._cache.key(shape, current_call.get().owner)
-        # A response does not know the age of its pages, so a caller who minds that gets a new one.
-        reusable = request.max_age_hours is None
-        for key in (shared_key, own_key) if reusable else ():
-            if (entry := await self._cache.get(key)) and freshness.accepts(entry):
-                return entry.value
+    async def _cached_or_new(self, spec: SearchSpec, context: RequestContext) -> SearchOutcome:
+        asked = replace(spec, freshness=Freshness())
+        shared_key = self._cache.key(asked)
+        own_key = self._cache.key(asked, context.owner)
+        # An outcome does not know the age of its pages, so a caller who minds that gets a new one.
+        reusable = spec.freshness.max_age is None and not spec.freshness.cached_only
+        if reusable:
+            for key in (shared_key, own_key):
+                entry = await self._cache.get(key)
+                if entry and spec.freshness.accepts(entry):
+                    return entry.value
 
-        async def find() -> _Findings:
-            findings, seconds, private = await self._find(request, deadline_for(SEARCH_TIMEOUT))
-            if reusable:
-                key, seconds = (own_key, min(seconds, _PRIVATE_SECONDS)) if private else (shared_key, seconds)
-                await self._cache.put(key, CacheEntry.lasting(findings, seconds))
-            return findings
+        async def search_and_cache() -> SearchOutcome:
+            outcome, seconds, private = await self._search(spec, context)
+            if reusable and private:
+                await self._cache.put(own_key, CacheEntry.lasting(outcome, min(seconds, _PRIVATE_SECONDS)))
+            elif reusable:
+                await self._cache.put(shared_key, CacheEntry.lasting(outcome, seconds))
+            return outcome
 
-        return await self._flights.run((shared_key, freshness), find)
+        return await self._flights.run((shared_key, spec.freshness), search_and_cache)
 
-    async def _find(self, request: SearchRequest, context: RequestContext) -> tuple[_Findings, float, bool]:
-        """The findings, the seconds for which they hold, and whether they show a private page."""
-        criteria = Criteria(request, self._policy)
-        gathered_by = context.reserving(_RANKING_SECONDS)
-        finder = HitFinder(self._lists, request, criteria, gathered_by)
-        image_search = asyncio.create_task(self._find_images(request, criteria, context))
+    async def _search(self, spec: SearchSpec, context: RequestContext) -> _Cacheable:
+        wanted = ResultFilter(spec, self._policy)
+        gathering = context.reserving(_RANKING_SECONDS)
+        finder = HitFinder(self._lists, spec, wanted, gathering)
+        image_search = asyncio.create_task(self._search_images(spec, wanted, context))
         try:
-            leads, doubts = await gather(self._pages, request, criteria, finder, gathered_by)
-            findings, leads = await self._rank(request, criteria, leads, context)
-            images, image_warnings = await image_search
+            candidates, filter_notices = await gather(self._pages, spec, wanted, finder, gathering)
+            best, ranking_notices = await self._rank(spec, wanted, candidates, context)
+            images, image_notices = await image_search
         finally:
             cancel_all([image_search])
-        if request.include_images:
-            images += (image for lead in leads for image in results.page_images(lead)[:2])
-            findings.images = results.images_of(images, request, results.MAX_IMAGES)
-        findings.warnings = [*finder.warnings, *doubts, *findings.warnings, *image_warnings]
-        degraded = bool(findings.warnings)
-        if request.include_answer:
-            depth = request.include_answer
-            answer = await self._answerer.answer(criteria.question, findings.results, depth, context)
-            findings.answer = answer.text
-            findings.warnings += answer.warnings
+
+        outcome = SearchOutcome(OperationUsage("search", spec.depth, len(best)))
+        outcome.notices = [*finder.notices, *filter_notices, *ranking_notices]
+        for scored in best:
+            outcome.pages.append(_ranked_page(scored, spec))
+            outcome.notices += scored.candidate.notices
+            images += scored.candidate.images[:2]
+        outcome.notices += image_notices
+        if spec.images:
+            outcome.images = _distinct(images)[:_MAX_IMAGES]
+        degraded = bool(outcome.notices)
+        if spec.answer:
+            evidence = [Evidence(page.title, page.passages) for page in outcome.pages]
+            answer = await self._answerer.answer(wanted.question, evidence, spec.answer, context)
+            outcome.answer = answer.text
+            outcome.notices += answer.notices
             degraded |= answer.degraded
-        seconds = min(finder.fresh_until - time.time(), DEGRADED_SECONDS if degraded else 86_400)
-        if findings.warnings and not findings.results:
+
+        seconds = min(finder.fresh_until - time.time(), DEGRADED_SECONDS if degraded else _LONGEST_SECONDS)
+        if outcome.notices and not outcome.pages:
             seconds = 0
-        return findings, seconds, any(lead.page and lead.page.private for lead in leads)
+        private = any(scored.candidate.page and scored.candidate.page.private for scored in best)
+        return _Cacheable(outcome, seconds, private)
 
     async def _rank(
-        self, request: SearchRequest, criteria: Criteria, leads: list[Lead], context: RequestContext
-    ) -> tuple[_Findings, list[Lead]]:
-        if not leads:
-            return _Findings(), []
-        candidates = [
-            Candidate(
-                lead.title,
-                lead.text if request.include_raw_content else lead.words,  # passages are found in raw_content
-                lead.position,
-                lead.hit.snippet,
-                lead.page.document.language if lead.page else None,
-            )
-            for lead in leads
-        ]
-        effort = DEPTHS[request.search_depth].effort
-        ranking = await self._ranker.rank(
-            criteria.question,
-            candidates,
-            passages=request.chunks_per_source,
-            effort=effort,
-            context=context,
-        )
-        weighed = [(criteria.weigh(leads[page.index], page.score), page) for page in ranking.pages]
-        best = sorted(weighed, key=lambda pair: -pair[0])[: request.max_results]
-        chosen = [leads[page.index] for _, page in best]
-        findings = _Findings(
-            [results.result_of(leads[page.index], score, page.passages, request) for score, page in best],
-            warnings=[
-                *map(str, ranking.warnings),
-                *(text for lead in chosen for text in results.warnings_of(lead)),
-            ],
-        )
-        return findings, chosen
-
-    async def _find_images(
-        self, request: SearchRequest, criteria: Criteria, context: RequestContext
-    ) -> tuple[list[Image], list[str]]:
-        if not request.include_images:
+        self,
+        spec: SearchSpec,
+        wanted: ResultFilter,
+        candidates: list[SearchCandidate],
+        context: RequestContext,
+    ) -> tuple[list[_Scored], list[Notice]]:
+        if not candidates:
             return [], []
-        query = msgspec.structs.replace(base_query(request, criteria), category="images", time_range=None)
+        texts = []
+        for each in candidates:
+            # A caller who gets the whole page must find each passage in it.
+            text = each.document.content if spec.content else each.words
+            texts.append(Candidate(each.title, text, each.position, each.hit.snippet, each.document.language))
+        effort = DEPTHS[spec.depth].effort
+        ranking = await self._ranker.rank(
+            wanted.question, texts, passages=spec.passages, effort=effort, context=context
+        )
+        scored = []
+        for ranked in ranking.pages:
+            candidate = candidates[ranked.index]
+            scored.append(_Scored(candidate, wanted.weigh(candidate, ranked.score), ranked.passages))
+        scored.sort(key=lambda each: -each.score)
+        return scored[: spec.max_results], ranking.warnings
+
+    async def _search_images(
+        self, spec: SearchSpec, wanted: ResultFilter, context: RequestContext
+    ) -> tuple[list[Image], list[Notice]]:
+        if not spec.images:
+            return [], []
+        query = replace(base_query(spec, wanted), category="images", time_range=None)
         try:
-            entry = await self._lists.get(query, Freshness.of(request), context.within(_IMAGE_SECONDS))
+            entry = await self._lists.get(query, spec.freshness, context.within(_IMAGE_SECONDS))
         except SearchFailed as failure:
-            return [], [
-                f"Images come from the result pages alone, because the image search failed: {failure}"
-            ]
-        hits = [hit for hit in entry.value.hits if criteria.allows(hit.url)]
-        return [
-            Image(hit.image, hit.title) for hit in hits if hit.image and not self._policy.blocks(hit.image)
-        ], []
+            message = f"Images come from the result pages alone, because the image search failed: {failure}"
+            return [], [Notice("sources", message)]
+        images = []
+        for hit in entry.value.hits:
+            if not hit.image or self._policy.blocks(hit.image):
+                continue
+            if wanted.allows(hit.url):
+                images.append(Image(hit.image, hit.title))
+        return images, []
+
+
+def _ranked_page(scored: _Scored, spec: SearchSpec) -> RankedPage:
+    candidate = scored.candidate
+    hit, document = candidate.hit, candidate.document
+    return RankedPage(
+        url=hit.url,
+        title=candidate.title,
+        score=scored.score,
+        passages=scored.passages or [hit.snippet],
+        content=document.content if candidate.page and spec.content else None,
+        published=candidate.published,
+        favicon=document.favicon or f"{urls.split(hit.url).origin}/favicon.ico",
+        images=_distinct(candidate.images)[:_MAX_PAGE_IMAGES],
+    )
+
+
+def _distinct(images: list[Image]) -> list[Image]:
+    by_url: dict[str, Image] = {}
+    for image in images:
+        by_url.setdefault(image.url, image)
+    return list(by_url.values())

@@ -2,22 +2,20 @@
 
 import asyncio
 import importlib
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lagotto.operations.replies import current_call
 from lagotto.runtime.tasks import cancel_all
-from lagotto.server.mcp.tool import Tool
+from lagotto.server.bodies import read_body, while_connected
 from lagotto.server.service import Service, bearer_key
-from lagotto.server.wire import read_body, while_connected
 
 _KEY_PARAMETERS = ("api_key", "tavilyApiKey")
 
 
 class McpRoute:
+    """The ASGI application at /mcp. It loads the SDK at its first request."""
+
     def __init__(self, service: Service) -> None:
         self._service = service
         self._running: asyncio.Task[None] | None = None
@@ -28,7 +26,6 @@ class McpRoute:
         self._service.hosts.check(request.headers)
         in_query = next(filter(None, map(request.query_params.get, _KEY_PARAMETERS)), None)
         await self._service.identify(request, bearer_key(request) or in_query)
-        request.state.call = current_call.get()
         unread: asyncio.Queue[Message] = asyncio.Queue()
         unread.put_nowait({"type": "http.request", "body": await read_body(request)})
 
@@ -49,7 +46,7 @@ class McpRoute:
             await asyncio.to_thread(importlib.import_module, "lagotto.server.mcp.protocol")
             from lagotto.server.mcp.protocol import create_server, http_transport
 
-            server = create_server(self._service.engine, self._around)
+            server = create_server(self._service.engine, self._service)
             streaming, plain = http_transport(server, streams=True), http_transport(server, streams=False)
         except Exception as error:
             self._transports.set_exception(error)
@@ -57,9 +54,3 @@ class McpRoute:
         async with streaming.run(), plain.run():
             self._transports.set_result({True: streaming.handle_request, False: plain.handle_request})
             await asyncio.Event().wait()
-
-    @asynccontextmanager
-    async def _around(self, tool: Tool, request: Request) -> AsyncIterator[None]:
-        current_call.set(request.state.call)  # the SDK runs a tool in a task of its own
-        async with self._service.operation(tool.name, request):
-            yield

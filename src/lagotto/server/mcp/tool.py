@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from lagotto.api.endpoint import ApiResponse, Workload
+from lagotto.api.requests import ApiRequest
+from lagotto.context import RequestContext
 from lagotto.engine import Engine
-from lagotto.schema.base import Request
 
 # Steps done, steps in all if known, and what the last one was.
 Progress = Callable[[float, float | None, str], Awaitable[None]]
@@ -18,14 +20,17 @@ _LISTS = {"urls", "include_domains", "exclude_domains", "select_paths", "exclude
 
 @dataclass(frozen=True)
 class Tool:
+    """One tool of the MCP server."""
+
     name: str
     description: str
-    takes: type[Request]
+    takes: type[ApiRequest]
     offers: tuple[str, ...]  # the fields worth a model's attention; the others are accepted too
-    run: Callable[[Engine, Any, Progress], Awaitable[str]]
+    run: Callable[[Engine, Any, Progress, RequestContext], Awaitable[ApiResponse[str]]]
     defaults: dict[str, Any] = field(default_factory=dict)  # where a model is better served than by REST's
+    workload: Workload = Workload.OPERATION
 
-    def parse(self, arguments: dict[str, Any]) -> Request:
+    def parse(self, arguments: dict[str, Any]) -> ApiRequest:
         given = {name: value for name, value in arguments.items() if value not in (None, "")}
         for name in _LISTS & given.keys():
             with suppress(TypeError, ValueError, RecursionError):  # models often send a list as its JSON text

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from starlette.requests import Request
 from starlette.responses import Response
 
+from lagotto.api.requests import ApiRequest
 from lagotto.errors import BadRequest, TooLarge
-from lagotto.schema import base
+from lagotto.server.bodies import json_response, parse_json, read_body, while_connected
 from lagotto.server.service import bearer_key
-from lagotto.server.wire import json_response, parse_json, read_body, while_connected
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -28,7 +28,7 @@ _MAX_CPU_SECONDS = 1  # a run of brackets is thirty times slower to parse than p
 _ONE_AT_A_TIME = ThreadPoolExecutor(1, "lagotto-markdown")
 
 
-class _Texts(base.Request):
+class _Texts(ApiRequest):
     texts: list[str]
 
 

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from lagotto.context import RequestContext
-from lagotto.operations.crawl.topic import Topic, path_words, section
-from lagotto.operations.crawl.verdict import Signs
+from lagotto.operations.crawl.topic import CrawlTopic, path_words, section
+from lagotto.operations.crawl.topic_classifier import TopicFeatures
 from lagotto.ranking import Candidate, Ranker
-from lagotto.types import Document, Link
+from lagotto.types import Document, Link, Notice
 
 _SAMPLE = 400  # characters of a page, in each of two places
 _CONTEXT = 150
@@ -15,14 +15,14 @@ _REMEMBERED_LINKS = 50_000
 _NO_SIGN = 0.001  # the score of an empty text; 0 would mean that the instructions rule it out
 
 
-class Steering:
-    def __init__(self, topic: Topic, ranker: Ranker, context: RequestContext) -> None:
+class TopicScorer:
+    def __init__(self, topic: CrawlTopic, ranker: Ranker, context: RequestContext) -> None:
         self._topic = topic
         self._ranker = ranker
         self._context = context
         self._link_scores: dict[tuple[str, str], float] = {}
         self._choosing = asyncio.Lock()
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
 
     async def score_links(self, links: Sequence[Link]) -> list[float]:
         known = self._link_scores
@@ -37,14 +37,14 @@ class Steering:
             known[link.url, link.text] = 1 if self._topic.covers(folder) else own and max(own, place / 2)
         return [known[link.url, link.text] for link in links]
 
-    async def signs(self, document: Document) -> Signs:
+    async def features(self, document: Document) -> TopicFeatures:
         text, folder = document.content, section(document.url)
         if self._topic.covers(folder):
-            return Signs.of([0, 1, 0, 0])
+            return TopicFeatures.of([0, 1, 0, 0])
         halfway = len(text) // 2 if len(text) > 2 * _SAMPLE else 0
         name = f"{document.title} {path_words(document.url)}"
         scores = await self._score([name, folder, text[:_SAMPLE], text[halfway : halfway + _SAMPLE]])
-        return Signs.of(scores if scores[0] else [0, 0, 0, 0])
+        return TopicFeatures.of(scores if scores[0] else [0, 0, 0, 0])
 
     async def passages(self, document: Document, query: str, count: int) -> list[str]:
         candidate = Candidate(document.title, document.content, language=document.language)
@@ -52,7 +52,7 @@ class Steering:
             ranking = await self._ranker.rank(
                 query, [candidate], passages=count, effort="light", context=self._context
             )
-        self.warnings += map(str, ranking.warnings)
+        self.notices += ranking.warnings
         return ranking.pages[0].passages
 
     async def _score(self, texts: list[str]) -> list[float]:

@@ -13,7 +13,7 @@ _BEYOND_DOUBT = 4.6  # 99%
 _MOST_VOUCHED_FOR = 300  # a page with more links than this says nothing about each
 
 
-class Signs(NamedTuple):
+class TopicFeatures(NamedTuple):
     """The log-odds that each part of a page is on the topic."""
 
     name: float  # its title and path
@@ -31,22 +31,27 @@ class Signs(NamedTuple):
         return max(self.name, self.section, self.opening) > -2
 
 
-class Verdicts:
+class TopicClassifier:
     """A page is weighed against those before it, so ask in the order of acceptance."""
 
     def __init__(self) -> None:
         self._best = 3.0  # beside pages that are plainly on the topic, a doubtful one is off it
         self._support: dict[str, float] = {}  # a page on the topic vouches for those that it links to
 
-    def keeps(self, document: Document, signs: Signs) -> bool:
-        if not signs.plausible:
+    def is_on_topic(self, document: Document, features: TopicFeatures) -> bool:
+        if not features.plausible:
             return False
-        self._best = max(self._best, (signs.name + signs.opening) / 2)
-        own = 0.34 * signs.name + 0.39 * signs.opening + 0.12 * signs.middle + max(0, signs.section - 2)
+        self._best = max(self._best, (features.name + features.opening) / 2)
+        own = (
+            0.34 * features.name
+            + 0.39 * features.opening
+            + 0.12 * features.middle
+            + max(0, features.section - 2)
+        )
         odds = 2.2 + own + 1.4 * self._support.pop(urls.identity(document.url), 0) - 0.56 * self._best
         links = [link.url for link in document.links if link.in_content]
-        if signs.name > 0 and len(links) <= _MOST_VOUCHED_FOR:
-            support = signs.name / math.sqrt(max(10, len(links)))
+        if features.name > 0 and len(links) <= _MOST_VOUCHED_FOR:
+            support = features.name / math.sqrt(max(10, len(links)))
             for key in map(urls.identity, links):
                 self._support[key] = max(support, self._support.get(key, 0))
-        return odds > 0 or max(signs.name, signs.section) > _BEYOND_DOUBT
+        return odds > 0 or max(features.name, features.section) > _BEYOND_DOUBT

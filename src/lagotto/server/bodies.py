@@ -1,8 +1,7 @@
-"""Bodies in and out: bounded JSON requests, JSON responses and Tavily's error envelope."""
+"""Bodies in and out: bounded JSON requests, and JSON responses."""
 
 import asyncio
 import json
-import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -11,7 +10,7 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from lagotto.errors import BadRequest, LagottoError, TooLarge
+from lagotto.errors import BadRequest, TooLarge
 
 MAX_BODY_BYTES = 10_000_000
 _BODY_SECONDS = 30
@@ -48,15 +47,6 @@ def parse_json(body: bytes) -> Any:
 
 def json_response(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     return Response(msgspec.json.encode(content), status, headers, "application/json")
-
-
-def error_response(error: LagottoError) -> Response:
-    headers = {}
-    if error.retry_after is not None:
-        headers["retry-after"] = str(max(1, math.ceil(error.retry_after)))
-    if error.status == 401:
-        headers["www-authenticate"] = "Bearer"
-    return json_response({"detail": {"error": str(error), **error.detail}}, error.status, headers)
 
 
 @asynccontextmanager

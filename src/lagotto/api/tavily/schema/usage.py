@@ -1,17 +1,15 @@
 """GET /usage, POST /logs and POST /feedback."""
 
 from datetime import date
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 from typing_extensions import TypedDict
 
-from lagotto.schema.base import Listed, Request, at_most, spelled
+from lagotto.api.requests import ApiRequest, Listed, at_most, spelled
+from lagotto.operations.usage import Operation
 
 MAX_LOGS = 10_000
-MAX_FEEDBACK_BYTES = 200_000
-
-Endpoint = Literal["search", "extract", "crawl", "map", "research"]
 
 
 def _day(value: Any) -> Any:
@@ -23,7 +21,7 @@ Day = Annotated[date, BeforeValidator(_day)]
 Score = float | str
 
 
-class UsageRequest(Request):
+class UsageRequest(ApiRequest):
     project_id: str | None = Field(None, description="Count only this project. Also read from X-Project-ID.")
 
 
@@ -53,11 +51,11 @@ class UsageResponse(TypedDict):
     account: AccountUsage
 
 
-class LogsRequest(Request):
+class LogsRequest(ApiRequest):
     limit: Annotated[int, Field(ge=1), at_most(MAX_LOGS)] = Field(10, description="The most calls to list.")
     start_date: Day | None = Field(None, description="The first day to list (UTC), as YYYY-MM-DD.")
     end_date: Day | None = Field(None, description="The last day to list.")
-    endpoints: Listed[Annotated[Endpoint, spelled()]] = Field([], description="List only these.")
+    endpoints: Listed[Annotated[Operation, spelled()]] = Field([], description="List only these.")
     project_id: str | None = Field(None, description="List only calls that sent this X-Project-ID.")
 
     @model_validator(mode="after")
@@ -84,12 +82,12 @@ class LogsResponse(TypedDict):
     request_id: str
 
 
-class LabelledScore(Request):
+class LabelledScore(ApiRequest):
     label: str
     value: Score
 
 
-class UrlScore(Request):
+class UrlScore(ApiRequest):
     id: str | None = None
     url: str | None = None
     agent_score: Score | None = None
@@ -97,7 +95,7 @@ class UrlScore(Request):
     comment: str | None = None
 
 
-class FeedbackRequest(Request):
+class FeedbackRequest(ApiRequest):
     request_id: str | None = Field(None, description="The call that this is about.")
     session_id: str | None = Field(None, description="Or the session.")
     agent_score: Score | None = Field(None, description="1 is perfect, 0 irrelevant and -1 harmful.")

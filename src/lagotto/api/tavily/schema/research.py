@@ -6,7 +6,8 @@ import msgspec
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
-from lagotto.schema.base import AsDomains, DomainEntry, Listed, Request, Text, Usage, spelled
+from lagotto.api.requests import ApiRequest, Listed, Text, spelled
+from lagotto.api.tavily.schema.common import AsDomains, DomainEntry, Usage
 
 Model = Literal["mini", "pro", "auto"]
 CitationFormat = Literal["numbered", "mla", "apa", "chicago"]
@@ -21,13 +22,13 @@ def _object(value: Any) -> Any:
         raise ValueError("must be a JSON Schema object") from None
 
 
-class ResearchFile(Request):
+class ResearchFile(ApiRequest):
     name: str = Field(max_length=255, description="Ends in `.txt`, `.md` or `.json`.")
     data: str = Field(max_length=4_000_000, description="The file's bytes, in base64.")
     type: Annotated[Literal["base64"], spelled()] = "base64"
 
 
-class ResearchRequest(Request):
+class ResearchRequest(ApiRequest):
     input: Text = Field(description="The question or task to research.")
     model: Annotated[Model, spelled()] = Field(
         "auto", description="`mini` for a narrow question, `pro` for one of many sides."
@@ -53,7 +54,7 @@ class ResearchRequest(Request):
     )
 
 
-class ResearchLookup(Request):
+class ResearchLookup(ApiRequest):
     request_id: str = Field(max_length=200, description="From the reply that accepted the job.")
     include_usage: bool = Field(False, description="Add the credits that the job cost.")
 

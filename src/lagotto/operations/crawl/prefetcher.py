@@ -13,29 +13,29 @@ T = TypeVar("T")
 MAX_AHEAD = 128  # pages held in memory before their turn: what the rest can do while one page is slow
 
 
-class Lookahead(Generic[T]):
+class Prefetcher(Generic[T]):
     def __init__(
         self,
         work: Callable[[Visit], Coroutine[Any, Any, T]],
         upcoming: Callable[[], Sequence[Visit]],
-        at_once: int,
+        concurrency: int,
     ) -> None:
         self._work = work
         self._upcoming = upcoming
-        self._at_once = at_once
+        self._concurrency = concurrency
         self._tasks: dict[Visit, asyncio.Task[T]] = {}
         self._running = 0
 
     def fill(self) -> None:
-        if self._running >= self._at_once:
+        if self._running >= self._concurrency:
             return
         upcoming = self._upcoming()
-        if len(self._tasks) > MAX_AHEAD + self._at_once:  # better links have pushed these back
+        if len(self._tasks) > MAX_AHEAD + self._concurrency:  # better links have pushed these back
             cancel_all([self._tasks.pop(visit) for visit in self._tasks.keys() - set(upcoming)])
         for visit in upcoming:
             if visit not in self._tasks:
                 self._start(visit)
-                if self._running >= self._at_once:
+                if self._running >= self._concurrency:
                     return
 
     async def wait(self, visit: Visit, context: RequestContext) -> bool:
@@ -52,7 +52,7 @@ class Lookahead(Generic[T]):
         return self._tasks.pop(visit).result()
 
     def close(self) -> None:
-        self._at_once = 0
+        self._concurrency = 0
         cancel_all(self._tasks.values())
         self._tasks.clear()
 

@@ -5,7 +5,8 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from lagotto.schema.base import Chunks, Envelope, FailedResult, Listed, ReadingRequest, Text, at_most
+from lagotto.api.requests import Listed, Text, at_most
+from lagotto.api.tavily.schema.common import Chunks, Envelope, FailedResult, ReadingRequest
 
 
 class ExtractRequest(ReadingRequest):

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from lagotto.schema.search import AutoParameters, SearchRequest
+from lagotto.api.tavily.schema.search import AutoParameters, SearchRequest
 
 
 def _any_of(words: str, *unspaced: str) -> re.Pattern[str]:

@@ -7,24 +7,17 @@ from typing import Annotated, Any, Literal, NotRequired, Self
 from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
 from typing_extensions import TypedDict
 
-from lagotto.locales import country_code, language_code
-from lagotto.schema.base import (
+from lagotto.api.requests import Listed, Text, at_most, read_with, spelled
+from lagotto.api.tavily.schema.common import (
     MAX_DOMAINS,
     AsDomains,
     Chunks,
     DomainEntry,
     Envelope,
     FreshRequest,
-    Listed,
-    Text,
-    at_most,
-    read_with,
-    spelled,
 )
-
-SearchDepth = Literal["ultra-fast", "fast", "basic", "advanced"]
-Topic = Literal["general", "news", "finance"]
-TimeRange = Literal["day", "week", "month", "year"]
+from lagotto.locales import country_code, language_code
+from lagotto.operations.search.types import SearchDepth, TimeRange, Topic
 
 
 def _switch(default: str, other: str) -> tuple[BeforeValidator, WithJsonSchema]:

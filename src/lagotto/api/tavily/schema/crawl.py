@@ -5,16 +5,8 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from lagotto.schema.base import (
-    Chunks,
-    Envelope,
-    FailedResult,
-    FreshRequest,
-    Listed,
-    ReadingRequest,
-    Text,
-    at_most,
-)
+from lagotto.api.requests import Listed, Text, at_most
+from lagotto.api.tavily.schema.common import Chunks, Envelope, FailedResult, FreshRequest, ReadingRequest
 
 Phrase = Annotated[str, Field(max_length=512)]
 

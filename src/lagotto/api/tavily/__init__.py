@@ -1,0 +1,1 @@
+"""Tavily's API. Only this package knows how it joins passages, writes dates and charges credits."""
