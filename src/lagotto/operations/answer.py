@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from lagotto.context import RequestContext
 from lagotto.llm import LLM, ModelFailed, Prompt, prompts
-from lagotto.ranking import Ranker, without_links
+from lagotto.markdown import without_links
+from lagotto.ranking import Ranker
 from lagotto.types import Notice
 
 AnswerLength = Literal["basic", "advanced"]

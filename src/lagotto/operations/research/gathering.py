@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
+from lagotto.markdown import without_links
 from lagotto.operations.research.citations import without_footnotes
 from lagotto.operations.research.notes import Brief, Entry, Finding, Notes, Source
 from lagotto.operations.search import RankedPage, SearchOutcome, SearchSpec
-from lagotto.ranking import Candidate, Ranker, without_links
+from lagotto.ranking import Candidate, Ranker
 
 Search = Callable[[SearchSpec, RequestContext], Awaitable[SearchOutcome]]
 

@@ -10,8 +10,9 @@ from msgspec import Struct
 from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import PageError
+from lagotto.markdown import without_links
 from lagotto.operations.pages import Page, PageOptions, Pages
-from lagotto.ranking import detect_language, without_links
+from lagotto.ranking import detect_language
 from lagotto.runtime.tasks import cancel_all
 from lagotto.types import Document, Hit, Image, Notice
 

@@ -9,12 +9,13 @@ from lagotto.operations.search.candidates import SearchCandidate
 from lagotto.operations.search.types import DAYS_IN, SearchSpec, TimeRange
 from lagotto.types import Hit
 from lagotto.web.address import AddressPolicy
+from lagotto.writing_systems import NO_WORD_BOUNDARIES
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
 # Also as a part of `(site:a.com OR site:b.com)`, and before a sentence's punctuation.
 _SITE = re.compile(r"(?<!\S)(?:OR\s|\()?(-?)site:([^\s()?!;]+)[)?!;]*", re.IGNORECASE)
 # A letter or digit of a script that parts its words with spaces: not Thai, Chinese, Japanese or the like.
-_SPACED = r"[^\W_\u0e00-\u109f\u1780-\u17ff\u2e80-\U0003ffff]"
+_SPACED = rf"[^\W_{NO_WORD_BOUNDARIES}]"
 _NOT_WITHIN_A_WORD = f"(?!(?<={_SPACED}){_SPACED})"
 _PREFERRED_ODDS = 4.0
 _FINANCE_SITES = [
