@@ -28,6 +28,8 @@ def _isolated(tmp_path_factory):
         patch.chdir(home)
         patch.setenv("DATA_DIR", os.fspath(home))
         patch.setenv("HF_HUB_OFFLINE", "1")
+        # With it, each of the hundreds of processes that the tests start would compile its modules anew.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 
