@@ -1,26 +1,4 @@
-"""Every error meant for people. Each message names the cause, and the step that mends it if there is one.
-
-LagottoError
-├── SettingsError      a wrong setting; stops start-up
-├── BadRequest         400
-├── Unauthorized       401
-├── Forbidden          403
-├── NotFound           404
-├── TooLarge           413
-├── WrongHost          421
-├── RateLimited        429
-├── OutOfCredits       432
-├── SearchFailed       502
-├── Unavailable        503
-└── PageError          one page's failure, which never fails its batch
-    ├── BadUrl
-    ├── Refused        by our own address or domain rules
-    ├── FetchFailed
-    │   └── OutOfTime
-    └── Unreadable
-        ├── NeedsBrowser
-        └── Challenged
-"""
+"""Every error meant for people. Each names the cause, and the step that mends it if there is one."""
 
 from typing import Any, Self
 
@@ -45,74 +23,100 @@ class LagottoError(Exception):
 
 
 class SettingsError(LagottoError):
-    pass
+    """A setting is wrong, which stops start-up."""
 
 
 class BadRequest(LagottoError):
+    """A field of the request is wrong."""
+
     status = 400
 
 
 class Unauthorized(LagottoError):
+    """The key is missing or unknown."""
+
     status = 401
 
 
 class Forbidden(LagottoError):
+    """A web page of another origin made the request."""
+
     status = 403
 
 
 class NotFound(LagottoError):
+    """The caller has no such job or key."""
+
     status = 404
 
 
 class TooLarge(LagottoError):
+    """The request is past a size limit."""
+
     status = 413
 
 
 class WrongHost(LagottoError):
+    """The request names a host that this server does not answer to."""
+
     status = 421
 
 
 class RateLimited(LagottoError):
+    """The caller should send less."""
+
     status = 429
 
 
 class OutOfCredits(LagottoError):
+    """The key has spent its credits for the month."""
+
     status = 432
 
 
 class SearchFailed(LagottoError):
+    """No search source answered."""
+
     status = 502
 
 
 class Unavailable(LagottoError):
+    """The server, or a store that it needs, cannot do this now."""
+
     status = 503
 
 
 class PageError(LagottoError):
+    """One page's failure, which never fails its batch."""
+
     # Not a 5xx: Tavily's clients show the server's message only for the statuses that they know.
     status = 400
 
 
 class BadUrl(PageError):
-    pass
+    """The text is not an address that can be read."""
 
 
 class Refused(PageError):
+    """Our own address rules, or the site's robots.txt, forbid the page."""
+
     status = 403
 
 
 class FetchFailed(PageError):
+    """The site gave no page."""
+
     def __init__(self, message: str, *, http_status: int | None = None) -> None:
         super().__init__(message)
         self.http_status = http_status
 
 
 class OutOfTime(FetchFailed):
-    """A caller with a later deadline might still get the page."""
+    """The request's time ran out. A caller with a later deadline might still get the page."""
 
 
 class Unreadable(PageError):
-    pass
+    """The response came, and no text can be had from it."""
 
 
 class NeedsBrowser(Unreadable):

@@ -47,34 +47,49 @@ def language_code(text: str) -> str | None:
     if name in _languages():
         return _languages()[name]
     tag = _TAG.fullmatch(name)
-    return name.replace(" ", "-") if tag and _languages().get(tag[1]) == tag[1] else None
+    if tag and _languages().get(tag[1]) == tag[1]:
+        return name.replace(" ", "-")
+    return None
 
 
 def locale_for(language: str | None, country: str | None, text: str) -> tuple[str, str] | None:
     """A bare language and a country for a search for `text`, either one filled in from the other."""
     if not language and not country:
         return None
-    from babel.core import get_global
+    language = language or _language_of(country or "", text)
+    bare, *subtags = re.split("[-_]", language)
+    return bare, country or _country_of(bare, subtags)
+
+
+def _language_of(country: str, text: str) -> str:
     from babel.languages import get_official_languages
 
-    if not language:
-        assert country
-        spoken = get_official_languages(country, de_facto=True)
-        # Who searches India or Kenya in plain letters most likely writes English.
-        language = "en" if not spoken or ("en" in spoken and text.isascii()) else spoken[0].lower()
-    bare, *rest = re.split("[-_]", language)
-    if not country:
-        likely = get_global("likely_subtags")
-        usual = likely.get("_".join([bare, *map(str.title, rest)])) or likely.get(bare, "")
-        named = [part for part in (*rest, *usual.lower().split("_")[1:]) if len(part) == 2]
-        country = named[0] if named else "us"
-    return bare, country
+    spoken = get_official_languages(country, de_facto=True)
+    # Who searches India or Kenya in plain letters most likely writes English.
+    if not spoken or ("en" in spoken and text.isascii()):
+        return "en"
+    return spoken[0].lower()
+
+
+def _country_of(language: str, subtags: list[str]) -> str:
+    """The country that the tag names, or else the one where its language is most used."""
+    from babel.core import get_global
+
+    likely = get_global("likely_subtags")
+    usual_tag = likely.get("_".join([language, *map(str.title, subtags)])) or likely.get(language, "")
+    for subtag in [*subtags, *usual_tag.lower().split("_")[1:]]:
+        if len(subtag) == 2:
+            return str(subtag)
+    return "us"
 
 
 def _plain(text: str) -> str:
+    """A name without case, accents, punctuation or articles."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", text[:100]) if not unicodedata.combining(c))
     words = re.findall(r"[^\W_]+", letters.casefold().replace("&", " and ").replace(".", ""))
-    return " ".join("saint" if word == "st" and len(words) > 1 else word for word in words if word != "the")
+    if len(words) > 1:  # alone, `st` is a code
+        words = ["saint" if word == "st" else word for word in words]
+    return " ".join(word for word in words if word != "the")
 
 
 @cache

@@ -12,6 +12,7 @@ from lagotto.errors import BadUrl
 MAX_URL_LENGTH = 8192
 
 _WEB_SCHEMES = ("http://", "https://")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 # `host:8080/path` has no scheme, although it looks as if it had.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _TRACKING = re.compile(
@@ -30,7 +31,7 @@ def repair(text: str) -> str:
     if len(text) > MAX_URL_LENGTH:
         raise BadUrl(f"the URL is longer than {MAX_URL_LENGTH} characters")
     if not _SCHEME.match(text):
-        text = "https:" + text if text.startswith("//") else "https://" + text
+        text = "https://" + text.removeprefix("//")
     try:
         url = URL(text).href
     except ValueError:
@@ -49,7 +50,9 @@ def resolve(base: str, reference: str) -> str | None:
     return url if url.startswith(_WEB_SCHEMES) and len(url) <= MAX_URL_LENGTH else None
 
 
-class Parts(NamedTuple):
+class UrlParts(NamedTuple):
+    """The components of a canonical URL."""
+
     scheme: str
     credentials: str
     authority: str  # the host, and the port unless it is the scheme's own
@@ -60,12 +63,14 @@ class Parts(NamedTuple):
     @property
     def host(self) -> str:
         name = self.authority
-        return (name if name.endswith("]") else name.rsplit(":", 1)[0]).strip("[]").rstrip(".")
+        if not name.endswith("]"):  # else it is an IPv6 address with no port
+            name = name.rsplit(":", 1)[0]
+        return name.strip("[]").rstrip(".")
 
     @property
     def port(self) -> int:
         _, colon, number = self.authority.rpartition("]")[2].partition(":")
-        return int(number) if colon else 443 if self.scheme == "https" else 80
+        return int(number) if colon else _DEFAULT_PORTS[self.scheme]
 
     @property
     def origin(self) -> str:
@@ -76,14 +81,14 @@ class Parts(NamedTuple):
         return self.authority.removeprefix("www.")
 
 
-def split(url: str) -> Parts:
+def split(url: str) -> UrlParts:
     """Take apart a URL that came from `repair` or `resolve`. Those are canonical, so no parser is needed."""
     url, _, fragment = url.partition("#")
     url, _, query = url.partition("?")
     scheme, _, rest = url.partition("://")
     authority, _, path = rest.partition("/")
     credentials, _, authority = authority.rpartition("@")
-    return Parts(scheme, credentials, authority, "/" + path, query, fragment)
+    return UrlParts(scheme, credentials, authority, "/" + path, query, fragment)
 
 
 def without_credentials(url: str) -> str:
@@ -105,18 +110,21 @@ def without_fragment(url: str) -> str:
 def identity(url: str) -> str:
     """A key that the many spellings of one page share. It is for comparing, never for fetching."""
     parts = split(url)
-    path = _INDEX_FILE.sub("", _ESCAPE.sub(_settle_escape, parts.path)).rstrip("/")
+    path = _INDEX_FILE.sub("", _ESCAPE.sub(_normalize_escape, parts.path)).rstrip("/")
     key = parts.site + path
     if parts.query:
-        query = _ESCAPE.sub(_settle_escape, parts.query)
-        if kept := sorted(pair for pair in query.split("&") if pair and not _TRACKING.match(pair)):
-            key += "?" + "&".join(kept)
-    if is_route(parts.fragment) and (route := parts.fragment.partition("?")[0].strip("!/")):
-        key += "#/" + route
+        query = _ESCAPE.sub(_normalize_escape, parts.query)
+        kept = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
+        if kept:
+            key += "?" + "&".join(sorted(kept))
+    if is_route(parts.fragment):
+        route = parts.fragment.partition("?")[0].strip("!/")
+        if route:
+            key += "#/" + route
     return key
 
 
-def _settle_escape(match: re.Match[str]) -> str:
+def _normalize_escape(match: re.Match[str]) -> str:
     character = chr(int(match[0][1:], 16))
     return character if _UNRESERVED.match(character) else match[0].upper()
 

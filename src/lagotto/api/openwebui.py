@@ -19,26 +19,36 @@ _LOAD_SECONDS = 10
 
 
 class OpenWebUiSearchRequest(ApiRequest):
+    """A search from Open WebUI."""
+
     query: Text = Field(description="What to search for.")
     count: Annotated[int, Field(ge=0), at_most(20)] = Field(5, description="Results, up to 20.")
 
 
 class OpenWebUiResult(TypedDict):
+    """One result, with its passages as the snippet."""
+
     link: str
     title: str
     snippet: str
 
 
 class OpenWebUiLoadRequest(ApiRequest):
+    """Pages that Open WebUI wants read."""
+
     urls: Listed[str] = Field(min_length=1, max_length=20, description="The pages to read, up to 20.")
 
 
 class OpenWebUiMetadata(TypedDict):
+    """Where a document came from."""
+
     source: str
     title: str
 
 
 class OpenWebUiDocument(TypedDict):
+    """One page that was read."""
+
     page_content: str
     metadata: OpenWebUiMetadata
 

@@ -43,7 +43,8 @@ class ApiRequest(BaseModel):
             return cls.model_validate(fields)
         except ValidationError as error:
             faults = error.errors(include_input=False, include_url=False)[:5]
-            raise BadRequest("; ".join(_describe(fault["loc"], fault["msg"]) for fault in faults)) from None
+            messages = [_describe(fault["loc"], fault["msg"]) for fault in faults]
+            raise BadRequest("; ".join(messages)) from None
 
     @model_validator(mode="before")
     @classmethod
@@ -59,7 +60,10 @@ def is_blank(value: Any) -> bool:
 
 
 def _describe(location: tuple[int | str, ...], message: str) -> str:
-    name = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in location)
+    """A fault as `files[0].name: must be ...`."""
+    name = ""
+    for part in location:
+        name += f"[{part}]" if isinstance(part, int) else f".{part[:60]}"
     message = message.removeprefix("Value error, ").replace("Field required", "required, and not blank")
     message = re.sub(r"^(?:Input|String|List|Value) should", "must", message)
     return f"{name[1:]}: {message}" if name else message
@@ -76,13 +80,13 @@ def _listed(value: Any) -> Any:
 def spelled(**aliases: str) -> BeforeValidator:
     """Read a choice in any case, and by its other names."""
 
-    def settle(value: Any) -> Any:
+    def normalize(value: Any) -> Any:
         if not isinstance(value, str):
             return value
         name = value.strip().lower()
         return aliases.get(name, name)
 
-    return BeforeValidator(settle)
+    return BeforeValidator(normalize)
 
 
 def at_most(limit: float) -> AfterValidator:
@@ -99,5 +103,6 @@ def read_with(reader: Callable[[str], str | None], expected: str) -> AfterValida
     return AfterValidator(read)
 
 
+# A list, or one item in its place.
 Listed = Annotated[list[T], BeforeValidator(_listed)]
 Text = Annotated[str, Field(max_length=MAX_QUERY_LENGTH)]

@@ -18,6 +18,8 @@ _NAME_BYTES = 150
 
 
 class Folder:
+    """The folder of `crawl --out`."""
+
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser()
         with self._explaining():

@@ -15,27 +15,30 @@ _RETRY_AFTER = 2
 
 
 class Admission:
-    """Keys take turns in the queue, and one key can fill neither the queue nor the server against another."""
+    """The server's queue of requests.
+
+    Keys take turns in it, and one key can fill neither the queue nor the server against another.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._size = settings.max_active_requests
-        self._turns = FairSemaphore(self._size)
-        # Turns come only as requests end, and one key's crawls can hold every place for minutes.
-        self._spare_places = self._size // 8
+        self._slots = FairSemaphore(self._size)
+        # For a key with nothing at work: another's crawls can hold every ordinary slot for minutes.
+        self._spare_slots = self._size // 8
         self._working: Counter[str] = Counter()
         self._waiting: dict[str, list[asyncio.Timeout]] = {}
         self._depth = metrics.QUEUE_DEPTH.labels("requests")
 
     @asynccontextmanager
     async def enter(self, owner: str, max_wait: float = MAX_WAIT_SECONDS) -> AsyncIterator[None]:
-        full = self._turns.active >= self._size
-        spare = full and self._spare_places > 0 and owner not in self._working
+        full = self._slots.active >= self._size
+        spare = full and self._spare_slots > 0 and owner not in self._working
         if spare:
-            self._spare_places -= 1
+            self._spare_slots -= 1
         elif full:
             await self._queue(owner, min(max_wait, MAX_WAIT_SECONDS))
         else:
-            await self._turns.acquire(owner)
+            await self._slots.acquire(owner)
         self._working[owner] += 1
         try:
             yield
@@ -44,9 +47,9 @@ class Admission:
             if not self._working[owner]:
                 del self._working[owner]
             if spare:
-                self._spare_places += 1
+                self._spare_slots += 1
             else:
-                self._turns.release()
+                self._slots.release()
 
     async def _queue(self, owner: str, max_wait: float) -> None:
         if self._queued() >= self._size:
@@ -56,7 +59,7 @@ class Admission:
                 self._waiting.setdefault(owner, []).append(wait)
                 self._depth.set(self._queued())
                 try:
-                    await self._turns.acquire(owner)
+                    await self._slots.acquire(owner)
                 finally:
                     self._leave(owner, wait)
         except TimeoutError:

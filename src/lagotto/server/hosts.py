@@ -9,6 +9,8 @@ _LOCAL = re.compile(r"(?:localhost\.?|127(?:\.\d{1,3}){3}|0\.0\.0\.0|\[::1\])(?:
 
 
 class HostRule:
+    """The names to which this server answers, in a request's Host and Origin."""
+
     def __init__(self, allowed: Iterable[str]) -> None:
         self._allowed = {_authority(entry).removesuffix(":*") for entry in allowed}
 

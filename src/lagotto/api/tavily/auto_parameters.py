@@ -44,8 +44,17 @@ def with_auto_parameters(request: SearchRequest) -> SearchRequest:
     if _INTRICATE.search(query) or len(query.split()) >= _LONG_QUERY_WORDS:
         picks["search_depth"] = "advanced"
     if not (request.start_date or request.end_date or request.days):
-        picks["time_range"] = next((name for name, words in _RANGES.items() if words.search(query)), None)
-    return request.model_copy(update={k: v for k, v in picks.items() if k not in request.model_fields_set})
+        picks["time_range"] = _time_range(query)
+    for name in request.model_fields_set:
+        picks.pop(name, None)
+    return request.model_copy(update=picks)
+
+
+def _time_range(query: str) -> str | None:
+    for name, words in _RANGES.items():
+        if words.search(query):
+            return name
+    return None
 
 
 def chosen_parameters(request: SearchRequest) -> AutoParameters:

@@ -1,6 +1,7 @@
 """The pages that a site lists for crawlers: in sitemaps and in llms.txt."""
 
 import asyncio
+import itertools
 from contextlib import suppress
 
 from lagotto import urls
@@ -22,38 +23,47 @@ def is_sitemap(document: Document) -> bool:
 
 
 class Discovery:
-    """Reads listings in a fixed order, until `enough` wanted pages under the start path are known."""
+    """Finds the pages that a site lists.
+
+    It reads listings in a fixed order, until `enough` wanted pages under the start path are known.
+    """
 
     def __init__(self, visitor: Visitor, scope: Scope, enough: int) -> None:
         self._visitor = visitor
         self._scope = scope
         self._enough = enough
         self._files: dict[str, bool] = {}  # true if the site named the file, false if it is our guess
-        self._near: dict[str, Link] = {}
+        self._near: dict[str, Link] = {}  # wanted pages under the start path
         self._far: dict[str, Link] = {}
         self.notices: list[Notice] = []
 
     async def run(self, start: Document) -> list[Link]:
-        whole = self._visitor.context
+        context = self._visitor.context
         if is_sitemap(start):
             await self._take(start)
-            await self._read_files(whole.within(whole.time_left / 2))
+            await self._read_files(context.within(context.time_left / 2))
         else:
             with suppress(PageError):
-                self._files = dict.fromkeys((await self._visitor.sitemaps(start.url))[: _MAX_FILES + 1], True)
+                named = await self._visitor.sitemaps(start.url)
+                self._files = dict.fromkeys(named[: _MAX_FILES + 1], True)
             self._files = dict.fromkeys(self._guesses(start.url), False) | self._files
-            await self._read_files(whole.within(min(_SECONDS, whole.time_left / 2)))
+            await self._read_files(context.within(min(_SECONDS, context.time_left / 2)))
         return [*self._near.values(), *self._far.values()]
 
     def _guesses(self, start: str) -> list[str]:
         """Sites keep these at their root, and projects that share a host keep them in their own folder."""
         folders = ["".join(f"/{folder}" for folder in self._scope.folders) + "/", "/"]
         names = ["llms.txt"] if self._files else ["llms.txt", "sitemap.xml"]
-        return [url for name in names for folder in folders if (url := urls.resolve(start, folder + name))]
+        guesses = []
+        for name, folder in itertools.product(names, folders):
+            if url := urls.resolve(start, folder + name):
+                guesses.append(url)
+        return guesses
 
     async def _read_files(self, context: RequestContext) -> None:
         done = 0
-        while len(self._near) < self._enough and (batch := list(self._files)[done : done + _FILES_AT_ONCE]):
+        while len(self._near) < self._enough and done < len(self._files):
+            batch = list(self._files)[done : done + _FILES_AT_ONCE]
             if done >= _MAX_FILES or not context.time_left:
                 message = f"only {done} sitemaps were read; start from a sitemap for its pages"
                 self.notices.append(Notice("limit", message))

@@ -9,6 +9,8 @@ _PAGE_NUMBER = re.compile(r"[?&](?:page|paged|p|offset|start)=\d|/page/\d")
 
 
 class DuplicateFilter:
+    """The addresses, bodies and canonical links that a crawl has seen."""
+
     def __init__(self, start: str) -> None:
         self._start = urls.identity(start)
         self._copies: set[str] = set()
@@ -16,13 +18,16 @@ class DuplicateFilter:
 
     def is_copy(self, document: Document) -> bool:
         """Whether this very address or body came before. Its links are then known too."""
-        return _met(self._copies, urls.identity(document.url), document.fingerprint)
+        return _seen_before(self._copies, urls.identity(document.url), document.fingerprint)
 
     def is_variant(self, document: Document) -> bool:
         """Whether a canonical link, or the same text under another query, ties it to an earlier page."""
         name = urls.identity(document.url)
-        text = document.content and f"{name.partition('?')[0]} {hash((document.title, document.content))}"
-        return _met(self._names, name, self._canonical(document), text)
+        text = ""
+        if document.content:
+            path = name.partition("?")[0]
+            text = f"{path} {hash((document.title, document.content))}"
+        return _seen_before(self._names, name, self._canonical(document), text)
 
     def _canonical(self, document: Document) -> str:
         """The canonical link's identity, unless it is one of the usual mistakes, which would lose pages."""
@@ -30,14 +35,17 @@ class DuplicateFilter:
             return ""
         ours, theirs = urls.split(document.url), urls.split(document.canonical)
         name = urls.identity(document.canonical)
-        names_the_home_page = ours.path != theirs.path and (name == self._start or theirs.path == "/")
-        names_the_first_page = _PAGE_NUMBER.search(document.url) and not _PAGE_NUMBER.search(
-            document.canonical
-        )
-        return "" if names_the_home_page or names_the_first_page or ours.fragment else name
+        if ours.fragment:  # an app's routes all name the page that holds the app
+            return ""
+        if ours.path != theirs.path and (name == self._start or theirs.path == "/"):  # the home page
+            return ""
+        if _PAGE_NUMBER.search(document.url) and not _PAGE_NUMBER.search(document.canonical):  # page one
+            return ""
+        return name
 
 
-def _met(known: set[str], *marks: str) -> bool:
-    met = not known.isdisjoint(marks)
-    known.update(filter(None, marks))
-    return met
+def _seen_before(known: set[str], *keys: str) -> bool:
+    """Whether any of the keys is known. From now on, all are."""
+    seen = not known.isdisjoint(keys)
+    known.update(filter(None, keys))
+    return seen

@@ -32,6 +32,7 @@ class CandidateLink(NamedTuple):
     score: float = 0  # how well it fits the instructions
 
     def rank(self, depth: int, *, again: bool = False) -> tuple[float, ...]:
+        """The key by which the frontier sorts: the lowest goes first."""
         target = self.target
         # Where no link is promising, the way to the topic most likely leads through pages near the start.
         promise = self.score if self.score >= _PROMISING else 0
@@ -40,6 +41,8 @@ class CandidateLink(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Visit:
+    """A link's place in the frontier."""
+
     link: CandidateLink
     depth: int
     rank: tuple[float, ...]
@@ -47,7 +50,17 @@ class Visit:
     again: bool  # the page was visited before, but a shorter way to it lets its links reach further
 
 
+@dataclass
+class _Quota:
+    """How many more of one page's links may be queued, and those that were left out."""
+
+    left: int
+    spares: deque[CandidateLink]
+
+
 class Frontier:
+    """A crawl's priority queue of pages, and the depth at which each is known."""
+
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._serial = itertools.count()
@@ -65,20 +78,19 @@ class Frontier:
 
     def offer(self, links: Iterable[CandidateLink], depth: int, breadth: int) -> int:
         """Queue the best `breadth` new pages of one page, and as many hubs. Returns the unused breadth."""
-        room = {False: breadth, True: breadth}
-        spares: dict[bool, deque[CandidateLink]] = {False: deque(), True: deque()}
+        pages, hubs = _Quota(breadth, deque()), _Quota(breadth, deque())
         for link in sorted(links, key=lambda link: link.rank(depth)):
-            key, hub = link.target.key, link.target.hub
-            if key in self._depths:
+            quota = hubs if link.target.hub else pages
+            if link.target.key in self._depths:
                 self._improve(link, depth)  # and it stays a spare, in case the first spelling is dead
-            elif room[hub]:
-                room[hub] -= 1
-                self._add(link, depth, spares[hub])
+            elif quota.left:
+                quota.left -= 1
+                self._add(link, depth, quota.spares)
                 continue
-            if len(spares[hub]) < _MAX_SPARES:
-                spares[hub].append(link)
+            if len(quota.spares) < _MAX_SPARES:
+                quota.spares.append(link)
         self._trim()
-        return room[False]
+        return pages.left
 
     def pop(self) -> Visit:
         visit = self.queue.pop(0)

@@ -14,6 +14,8 @@ MAX_AHEAD = 128  # pages held in memory before their turn: what the rest can do 
 
 
 class Prefetcher(Generic[T]):
+    """Runs the work of upcoming visits ahead of their turn, a few at a time."""
+
     def __init__(
         self,
         work: Callable[[Visit], Coroutine[Any, Any, T]],

@@ -20,7 +20,7 @@ _NOT_A_PAGE = re.compile(
     re.IGNORECASE,
 )
 _REMEMBERED_LINKS = 8192
-_LINKS_A_TURN = 500  # sorted out before other requests get the event loop back
+_LINKS_ON_THE_LOOP = 2000  # more, as in a sitemap, would hold other requests up
 
 
 class Patterns:
@@ -32,7 +32,9 @@ class Patterns:
             import re2  # type: ignore[import-untyped]
 
             options = re2.Options()
-            options.log_errors, options.case_sensitive, options.max_mem = False, not ignore_case, 256 * 1024
+            options.log_errors = False
+            options.case_sensitive = not ignore_case
+            options.max_mem = 256 * 1024
             try:
                 self._compiled.append(re2.compile(pattern.encode(errors="replace"), options))
             except re2.error as error:
@@ -63,6 +65,8 @@ class UrlFilters:
 
 
 class Target(NamedTuple):
+    """Where a link leads, as one crawl sees it."""
+
     url: str
     key: str  # shared by the page's other spellings
     external: bool
@@ -71,6 +75,8 @@ class Target(NamedTuple):
 
 
 class Scope:
+    """One crawl's view of addresses: its filters, applied from its start page."""
+
     def __init__(self, start: str, filters: UrlFilters) -> None:
         self._filters = filters
         self._start = urls.split(start)
@@ -83,12 +89,15 @@ class Scope:
 
     async def targets(self, links: Sequence[Link]) -> list[tuple[Target, Link]]:
         """The links that may be followed."""
+        if len(links) > _LINKS_ON_THE_LOOP:
+            return await asyncio.to_thread(self._targets, links)
+        return self._targets(links)
+
+    def _targets(self, links: Sequence[Link]) -> list[tuple[Target, Link]]:
         found = []
-        for offset in range(0, len(links), _LINKS_A_TURN):
-            if offset:
-                await asyncio.sleep(0)
-            some = links[offset : offset + _LINKS_A_TURN]
-            found += [(target, link) for link in some if (target := self.target(link.url))]
+        for link in links:
+            if target := self.target(link.url):
+                found.append((target, link))
         return found
 
     def _target(self, url: str) -> Target | None:
@@ -100,18 +109,19 @@ class Scope:
         paths = _spellings(parts) if filters.select_paths or filters.exclude_paths else set()
         if filters.exclude_domains.match(hosts) or filters.exclude_paths.match(paths):
             return None
-        named = filters.select_domains.match(hosts)
-        external = parts.site != self._start.site and not (
-            named and parts.site.endswith("." + self._start.site)
-        )
-        hub = bool(filters.select_domains and not named) or (
-            bool(filters.select_paths) and not filters.select_paths.match(paths)
-        )
-        if external and (hub or not filters.allow_external):
-            return None
-        return Target(url, urls.identity(url), external, hub, 0 if external else self._distance(parts, hub))
+        domain_is_selected = filters.select_domains.match(hosts)
+        is_selected_subdomain = domain_is_selected and parts.site.endswith("." + self.site)
+        misses_domains = bool(filters.select_domains) and not domain_is_selected
+        misses_paths = bool(filters.select_paths) and not filters.select_paths.match(paths)
+        hub = misses_domains or misses_paths
+        key = urls.identity(url)
+        if parts.site == self.site or is_selected_subdomain:
+            return Target(url, key, external=False, hub=hub, distance=self._distance(parts, hub))
+        if filters.allow_external and not hub:
+            return Target(url, key, external=True, hub=False, distance=0)
+        return None
 
-    def _distance(self, parts: urls.Parts, hub: bool) -> int:
+    def _distance(self, parts: urls.UrlParts, hub: bool) -> int:
         segments = _segments(parts.path)
         if hub and segments and self._filters.named_folders.issuperset(segments):
             return -1  # /blog/ is the likeliest way to /blog/2024/.*
@@ -127,9 +137,11 @@ def _segments(path: str) -> list[str]:
     return [segment for segment in path.split("/") if segment]
 
 
-def _spellings(parts: urls.Parts) -> set[str]:
+def _spellings(parts: urls.UrlParts) -> set[str]:
     """The forms of a path that a person may have had in mind when writing a regex."""
-    forms = {parts.path, f"{parts.path}?{parts.query}" if parts.query else parts.path}
+    forms = {parts.path}
+    if parts.query:
+        forms.add(f"{parts.path}?{parts.query}")
     if urls.is_route(parts.fragment):
         forms |= {f"{parts.path}#{parts.fragment}", parts.fragment.lstrip("!")}
     return forms | {unquote(form) for form in forms}

@@ -1,4 +1,4 @@
-"""What a request's `instructions` or `categories` ask for, on the site at hand."""
+"""What a crawl's `instructions` or `categories` ask for, on the site at hand."""
 
 import re
 from typing import NamedTuple, Self
@@ -9,7 +9,7 @@ from lagotto.operations.crawl.types import CrawlSpec
 from lagotto.ranking import names_a_topic
 from lagotto.types import Document
 
-# The words by which an address shows each of Tavily's categories, besides the category's own name.
+# The words by which an address shows each category, besides the category's own name.
 _CATEGORIES = {
     "documentation": "doc guide reference manual tutorial api help learn",
     "blog": "post article news",
@@ -32,6 +32,8 @@ _LONGEST = 400  # characters of the instructions that the ranker reads
 
 
 class CrawlTopic(NamedTuple):
+    """What a crawl looks for."""
+
     text: str  # for the ranker; may be empty
     sections: frozenset[str] = frozenset()  # a page in one of these is wanted whatever it says
 
@@ -47,7 +49,9 @@ class CrawlTopic(NamedTuple):
         # A site with no section for its documentation is documentation all over.
         if not names or ("documentation" in names and not _has_documentation_section(start)):
             return None
-        words = names.union(*(_CATEGORIES.get(name, "").split() for name in names))
+        words = set(names)
+        for name in names:
+            words.update(_CATEGORIES.get(name, "").split())
         return cls(", ".join(filter(names_a_topic, spec.categories)), frozenset(words))
 
     def covers(self, section: str) -> bool:
@@ -74,8 +78,10 @@ def _words(text: str) -> str:
 
 def _has_documentation_section(start: Document) -> bool:
     site = urls.split(start.url).site
-    ours = (link.url for link in start.links[:1000] if urls.split(link.url).site.endswith(site))
-    return any(_DOCUMENTATION.search(section(url)) for url in ours)
+    for link in start.links[:1000]:
+        if urls.split(link.url).site.endswith(site) and _DOCUMENTATION.search(section(link.url)):
+            return True
+    return False
 
 
 def _without_the_sites_name(instructions: str, start: Document) -> str:
@@ -85,11 +91,10 @@ def _without_the_sites_name(instructions: str, start: Document) -> str:
 
     def unless_everywhere(match: re.Match[str]) -> str:
         word = match[1].lower()
-        return (
-            ""
-            if word in domain or sum(word in label for label in labels) >= max(5, len(labels) / 6)
-            else match[0]
-        )
+        links_with_word = sum(word in label for label in labels)
+        if word in domain or links_with_word >= max(5, len(labels) / 6):
+            return ""
+        return match[0]
 
     def trim(phrase: str) -> str:
         rest = re.sub(r"(?<!\S)(\w{4,})(?:['’]s)?(?!\S)", unless_everywhere, phrase)

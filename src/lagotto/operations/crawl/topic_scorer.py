@@ -10,12 +10,14 @@ from lagotto.ranking import Candidate, Ranker
 from lagotto.types import Document, Link, Notice
 
 _SAMPLE = 400  # characters of a page, in each of two places
-_CONTEXT = 150
+_AROUND = 150  # characters of the text around a link
 _REMEMBERED_LINKS = 50_000
-_NO_SIGN = 0.001  # the score of an empty text; 0 would mean that the instructions rule it out
+_NO_EVIDENCE = 0.001  # the score of an empty text; 0 would mean that the instructions rule it out
 
 
 class TopicScorer:
+    """Scores links and pages against a crawl's topic, through the ranker."""
+
     def __init__(self, topic: CrawlTopic, ranker: Ranker, context: RequestContext) -> None:
         self._topic = topic
         self._ranker = ranker
@@ -31,10 +33,15 @@ class TopicScorer:
         new = [link for link in links if (link.url, link.text) not in known]
         # A sitemap has too many entries to describe on the event loop.
         texts, folders = await asyncio.to_thread(_describe, new)
-        for link, own, place, folder in zip(
-            new, await self._score(texts), await self._score(folders), folders, strict=True
-        ):
-            known[link.url, link.text] = 1 if self._topic.covers(folder) else own and max(own, place / 2)
+        text_scores = await self._score(texts)
+        folder_scores = await self._score(folders)
+        for index, link in enumerate(new):
+            score = text_scores[index]
+            if self._topic.covers(folders[index]):
+                score = 1
+            elif score:  # a promising section lifts a link, unless the instructions rule it out
+                score = max(score, folder_scores[index] / 2)
+            known[link.url, link.text] = score
         return [known[link.url, link.text] for link in links]
 
     async def features(self, document: Document) -> TopicFeatures:
@@ -44,7 +51,9 @@ class TopicScorer:
         halfway = len(text) // 2 if len(text) > 2 * _SAMPLE else 0
         name = f"{document.title} {path_words(document.url)}"
         scores = await self._score([name, folder, text[:_SAMPLE], text[halfway : halfway + _SAMPLE]])
-        return TopicFeatures.of(scores if scores[0] else [0, 0, 0, 0])
+        if not scores[0]:  # the instructions rule its name out
+            return TopicFeatures.of([0, 0, 0, 0])
+        return TopicFeatures.of(scores)
 
     async def passages(self, document: Document, query: str, count: int) -> list[str]:
         candidate = Candidate(document.title, document.content, language=document.language)
@@ -60,13 +69,13 @@ class TopicScorer:
         if self._topic.text and (distinct := list(dict.fromkeys(filter(None, texts)))):
             found = await self._ranker.score(self._topic.text, distinct, self._context)
             scores = dict(zip(distinct, found, strict=True))
-        return [scores.get(text, _NO_SIGN) for text in texts]
+        return [scores.get(text, _NO_EVIDENCE) for text in texts]
 
 
 def _describe(links: Sequence[Link]) -> tuple[list[str], list[str]]:
     """What each link says, and the section that it leads to."""
     texts = []
     for link in links:
-        around = link.context.replace(link.text, "", 1).strip()[:_CONTEXT]
+        around = link.context.replace(link.text, "", 1).strip()[:_AROUND]
         texts.append(f"{link.text} {path_words(link.url)} {around}".strip())
     return texts, [section(link.url) for link in links]

@@ -76,9 +76,8 @@ class Visitor:
                 return error
             if not render:
                 return VisitedPage(Document(target.url))
-            return VisitedPage(
-                Document(target.url), (Notice("unreadable", f"some links may be missing: {error}"),)
-            )
+            notice = Notice("unreadable", f"some links may be missing: {error}")
+            return VisitedPage(Document(target.url), (notice,))
         except PageError as error:
             return error
         if visit.again:
@@ -86,7 +85,9 @@ class Visitor:
         return await self._score(page)
 
     async def sitemaps(self, url: str) -> list[str]:
-        return [] if self._freshness.cached_only else await self._robots.sitemaps(url, self.context)
+        if self._freshness.cached_only:
+            return []
+        return await self._robots.sitemaps(url, self.context)
 
     async def listing(self, url: str, context: RequestContext) -> Document:
         """A sitemap or llms.txt."""
@@ -103,7 +104,10 @@ class Visitor:
         return page
 
     async def _admit(self, url: str, context: RequestContext) -> float:
-        return 0 if self._freshness.cached_only else await self._robots.admit(url, context)
+        """Raise if robots.txt forbids the page, else return the site's Crawl-delay."""
+        if self._freshness.cached_only:
+            return 0
+        return await self._robots.admit(url, context)
 
     async def _score(self, page: Page) -> VisitedPage:
         spec, document = self._spec, page.document

@@ -12,6 +12,8 @@ Phrase = Annotated[str, Field(max_length=512)]
 
 
 class MapRequest(FreshRequest):
+    """Where to start, and which links to follow."""
+
     url: str = Field(description="The page or sitemap to start from.")
     max_depth: int = Field(1, ge=1, description="The most link hops from the start page.")
     max_breadth: int = Field(20, ge=1, description="The most new links followed from each page.")
@@ -39,10 +41,14 @@ class MapRequest(FreshRequest):
 
 
 class CrawlRequest(ReadingRequest, MapRequest):
+    """A map's options, and how each page is read."""
+
     chunks_per_source: Chunks = Field(3, description="Passages from each page with `instructions`, up to 5.")
 
 
 class CrawlResult(TypedDict):
+    """One page of a site."""
+
     url: str
     title: str
     raw_content: str
@@ -51,13 +57,19 @@ class CrawlResult(TypedDict):
 
 
 class SiteEnvelope(Envelope):
+    """What crawl and map return beside their results."""
+
     base_url: str
     failed_results: NotRequired[list[FailedResult]]
 
 
 class CrawlResponse(SiteEnvelope):
+    """The pages of a site, in the order of the crawl."""
+
     results: list[CrawlResult]
 
 
 class MapResponse(SiteEnvelope):
+    """The addresses of a site's pages."""
+
     results: list[str]

@@ -10,6 +10,8 @@ from lagotto.api.tavily.schema.common import Chunks, Envelope, FailedResult, Rea
 
 
 class ExtractRequest(ReadingRequest):
+    """Which pages to read, and how."""
+
     urls: Listed[str] = Field(min_length=1, max_length=20, description="The pages to read, up to 20.")
     query: Text | None = Field(None, description="Return the passages that bear on this, not whole pages.")
     chunks_per_source: Chunks = Field(3, description="Passages from each page with `query`, up to 5.")
@@ -19,6 +21,8 @@ class ExtractRequest(ReadingRequest):
 
 
 class ExtractResult(TypedDict):
+    """One page that was read."""
+
     url: str
     title: str
     raw_content: str
@@ -28,5 +32,7 @@ class ExtractResult(TypedDict):
 
 
 class ExtractResponse(Envelope):
+    """The pages that were read, and those that could not be."""
+
     results: list[ExtractResult]
     failed_results: list[FailedResult]

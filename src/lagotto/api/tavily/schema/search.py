@@ -23,7 +23,7 @@ from lagotto.operations.search.types import SearchDepth, TimeRange, Topic
 def _switch(default: str, other: str) -> tuple[BeforeValidator, WithJsonSchema]:
     """A field that is off, on in its default way, or on in a named way."""
 
-    def settle(value: Any) -> str | None:
+    def normalize(value: Any) -> str | None:
         name = str(value).strip().lower() if isinstance(value, str | int) else ""
         if name in ("false", "0"):
             return None
@@ -32,7 +32,7 @@ def _switch(default: str, other: str) -> tuple[BeforeValidator, WithJsonSchema]:
         raise ValueError(f"must be true, false, '{default}' or '{other}'")
 
     choices = [{"type": "boolean"}, {"type": "string", "enum": [default, other]}]
-    return BeforeValidator(settle), WithJsonSchema({"anyOf": choices})
+    return BeforeValidator(normalize), WithJsonSchema({"anyOf": choices})
 
 
 def _day(value: Any) -> date:
@@ -48,6 +48,8 @@ Day = Annotated[date, BeforeValidator(_day)]
 
 
 class SearchRequest(FreshRequest):
+    """What to search for, and what to return."""
+
     query: Text = Field(description="What to search for.")
     search_depth: Annotated[SearchDepth, spelled(ultra_fast="ultra-fast", ultrafast="ultra-fast")] = Field(
         "basic", description="From the engine's snippets alone (`ultra-fast`) to the fullest reading."
@@ -111,11 +113,15 @@ class SearchRequest(FreshRequest):
 
 
 class DescribedImage(TypedDict):
+    """An image with its description."""
+
     url: str
     description: str | None
 
 
 class SearchResult(TypedDict):
+    """One page, with its best passages."""
+
     id: str
     url: str
     title: str
@@ -128,6 +134,8 @@ class SearchResult(TypedDict):
 
 
 class AutoParameters(TypedDict):
+    """The options with which `auto_parameters` searched."""
+
     topic: Topic
     search_depth: SearchDepth
     time_range: TimeRange | None
@@ -136,6 +144,8 @@ class AutoParameters(TypedDict):
 
 
 class SearchResponse(Envelope):
+    """The results of a search, best first."""
+
     query: str
     follow_up_questions: None
     answer: str | None

@@ -22,10 +22,14 @@ Score = float | str
 
 
 class UsageRequest(ApiRequest):
+    """Whose usage to count."""
+
     project_id: str | None = Field(None, description="Count only this project. Also read from X-Project-ID.")
 
 
 class UsageByEndpoint(TypedDict):
+    """This month's credits, by endpoint."""
+
     search_usage: int
     extract_usage: int
     crawl_usage: int
@@ -34,11 +38,15 @@ class UsageByEndpoint(TypedDict):
 
 
 class KeyUsage(UsageByEndpoint):
+    """The key's usage, or that of one of its projects."""
+
     usage: int
     limit: int | None
 
 
 class AccountUsage(UsageByEndpoint):
+    """The key's whole usage."""
+
     current_plan: str
     plan_usage: int
     plan_limit: int | None
@@ -47,11 +55,15 @@ class AccountUsage(UsageByEndpoint):
 
 
 class UsageResponse(TypedDict):
+    """The credits used this month."""
+
     key: KeyUsage
     account: AccountUsage
 
 
 class LogsRequest(ApiRequest):
+    """Which calls to list."""
+
     limit: Annotated[int, Field(ge=1), at_most(MAX_LOGS)] = Field(10, description="The most calls to list.")
     start_date: Day | None = Field(None, description="The first day to list (UTC), as YYYY-MM-DD.")
     end_date: Day | None = Field(None, description="The last day to list.")
@@ -66,6 +78,8 @@ class LogsRequest(ApiRequest):
 
 
 class LogEntry(TypedDict):
+    """One call."""
+
     timestamp: str
     endpoint: str
     depth: str | None
@@ -76,6 +90,8 @@ class LogEntry(TypedDict):
 
 
 class LogsResponse(TypedDict):
+    """The key's calls, the newest first."""
+
     logs: list[LogEntry]
     count: int
     response_time: float
@@ -83,11 +99,15 @@ class LogsResponse(TypedDict):
 
 
 class LabelledScore(ApiRequest):
+    """A score with a name of the caller's own."""
+
     label: str
     value: Score
 
 
 class UrlScore(ApiRequest):
+    """Feedback on one result."""
+
     id: str | None = None
     url: str | None = None
     agent_score: Score | None = None
@@ -96,6 +116,8 @@ class UrlScore(ApiRequest):
 
 
 class FeedbackRequest(ApiRequest):
+    """How useful a response was."""
+
     request_id: str | None = Field(None, description="The call that this is about.")
     session_id: str | None = Field(None, description="Or the session.")
     agent_score: Score | None = Field(None, description="1 is perfect, 0 irrelevant and -1 harmful.")
@@ -116,6 +138,8 @@ class FeedbackRequest(ApiRequest):
 
 
 class FeedbackResponse(TypedDict):
+    """The receipt for feedback."""
+
     success: bool
     feedback_id: str
     response_time: float
