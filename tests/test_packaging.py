@@ -97,7 +97,6 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
     for needed in (
         r"reading/html/model\.npz$",
         r"playground/.*\.html$",
-        r"migrations/fresh_sqlite\.sql$",
         r"migrations/versions/.+\.py$",
         r"py\.typed$",
     ):

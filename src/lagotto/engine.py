@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lagotto import llm
-from lagotto.operations.accounts import Accounts
 from lagotto.operations.answer import Answerer
 from lagotto.operations.crawl import Crawler
 from lagotto.operations.extract import Extractor
@@ -19,6 +20,9 @@ from lagotto.settings import Settings
 from lagotto.sources import Chain
 from lagotto.store.stores import Stores
 from lagotto.web.access import Web
+
+if TYPE_CHECKING:
+    from lagotto.operations.accounts import Accounts
 
 
 class Engine:
@@ -40,7 +44,13 @@ class Engine:
         self.crawl = Crawler(settings, pages, web.robots, self.ranker).crawl
         self.snapshots = Snapshots(stores.cache, web.scope)
         self.research = Research(settings, self.search, self.llm, self.ranker)
-        self.accounts = Accounts(settings, stores)  # only a server opens them
+
+    @cached_property
+    def accounts(self) -> "Accounts":
+        """Only a server has accounts, so no other door pays for importing the database layer."""
+        from lagotto.operations.accounts import Accounts
+
+        return Accounts(self.settings, self.stores)
 
     @classmethod
     @asynccontextmanager

@@ -93,5 +93,5 @@ def test_a_server_that_only_extracts_loads_no_heavy_library(serve, site):
     server.ask("/extract", urls=site.add("/", article("Page")))
     imported = {line.rpartition("|")[2].strip() for line in server.log.splitlines()}
     assert "starlette" in imported
-    heavy = {"mcp", "onnxruntime", "dbos", "sqlalchemy", "anthropic", "openai", "playwright", "trafilatura"}
+    heavy = {"mcp", "onnxruntime", "dbos", "alembic", "anthropic", "openai", "playwright", "trafilatura"}
     assert not imported & {*heavy, "redis", "ddgs", "pypdfium2"}

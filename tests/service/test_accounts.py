@@ -2,14 +2,15 @@
 
 import json
 import time
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
-from lagotto.operations.replies import Call, current_call
+from sqlalchemy import text
 
+from lagotto.api.tavily import usage as tavily
 from lagotto.api.tavily.schema.usage import FeedbackRequest, LogsRequest, UsageRequest
-from lagotto.context import ANONYMOUS
+from lagotto.context import ANONYMOUS, RequestContext
 from lagotto.errors import (
     BadRequest,
     LagottoError,
@@ -21,19 +22,15 @@ from lagotto.errors import (
     Unavailable,
 )
 from lagotto.operations.accounts import meter
+from lagotto.operations.usage import OperationUsage
 from lagotto.store import database
 from tests.support.services import eventually
 
 pytestmark = pytest.mark.anyio
 
 
-@contextmanager
-def calling_as(owner):
-    token = current_call.set(Call(owner))
-    try:
-        yield
-    finally:
-        current_call.reset(token)
+def spend(server, owner, credits, operation="search", **context):
+    server.record(RequestContext(owner=owner, **context), OperationUsage(operation, "basic"), credits)
 
 
 async def raises(error, coroutine):
@@ -44,14 +41,17 @@ async def raises(error, coroutine):
     return False
 
 
+async def ask(handler, server, owner, request):
+    response = await handler(SimpleNamespace(accounts=server), request, RequestContext(owner=owner))
+    return response.body
+
+
 async def usage_of(server, owner, **fields):
-    with calling_as(owner):
-        return await server.usage(UsageRequest.parse(fields))
+    return await ask(tavily.usage, server, owner, UsageRequest.parse(fields))
 
 
 async def logs_of(server, owner, **fields):
-    with calling_as(owner):
-        return (await server.logs(LogsRequest.parse(fields)))["logs"]
+    return (await ask(tavily.logs, server, owner, LogsRequest.parse(fields)))["logs"]
 
 
 async def test_a_keyless_server_on_loopback_takes_any_key_or_none(deployment):
@@ -122,9 +122,9 @@ async def test_each_key_has_its_own_rate_limit(deployment):
 
 async def test_credits_run_out_at_once_on_every_replica_and_after_a_restart(deployment):
     one, other = [await deployment.server(monthly_credits=3) for _ in range(2)]
-    one.record(Call("ann", credits=2), "search")
+    spend(one, "ann", 2)
     await one.admit("ann")
-    one.record(Call("ann", credits=1), "map")
+    spend(one, "ann", 1, "map")
     assert await raises(OutOfCredits, one.admit("ann"))
     await eventually(lambda: raises(OutOfCredits, other.admit("ann")))
     restarted = await deployment.server(monthly_credits=3)
@@ -137,14 +137,14 @@ async def test_a_keys_own_credits_replace_the_setting(deployment):
     rich, _ = await deployment.keys().add("rich", monthly_credits=100)
     poor, _ = await deployment.keys().add("poor", monthly_credits=0)
     server = await deployment.server(monthly_credits=1)
-    server.record(Call(rich.owner, credits=50), "research")
+    spend(server, rich.owner, 50, "research")
     await server.admit(rich.owner)
     assert await raises(OutOfCredits, server.admit(poor.owner))
 
 
 async def test_a_new_month_brings_new_credits(bare_deployment, monkeypatch):
     server = await bare_deployment.server(monthly_credits=1)
-    server.record(Call("ann", credits=1), "search")
+    spend(server, "ann", 1)
     later = time.time() + 32 * 86400
     monkeypatch.setattr(time, "time", lambda: later)
     await server.admit("ann")
@@ -153,10 +153,10 @@ async def test_a_new_month_brings_new_credits(bare_deployment, monkeypatch):
 
 async def test_usage_is_by_endpoint_and_project_and_private_to_its_key(deployment):
     server = await deployment.server(monthly_credits=1000)
-    server.record(Call("ann", credits=2, project="alpha"), "search")
-    server.record(Call("ann", credits=1), "search")
-    server.record(Call("ann", credits=7, project="beta"), "crawl")
-    server.record(Call("bob", credits=99, project="alpha"), "search")
+    spend(server, "ann", 2, project="alpha")
+    spend(server, "ann", 1)
+    spend(server, "ann", 7, "crawl", project="beta")
+    spend(server, "bob", 99, project="alpha")
     usage = await usage_of(server, "ann", project_id="alpha")
     none = {"extract_usage": 0, "map_usage": 0, "research_usage": 0}
     assert usage["key"] == {"usage": 2, "limit": 1000, "search_usage": 2, "crawl_usage": 0, **none}
@@ -172,7 +172,7 @@ async def test_logs_are_filtered_newest_first_and_private_to_their_key(deploymen
         ("bob", "3", "search", "alpha"),
         ("ann", "4", "search", None),
     ]:
-        server.record(Call(owner, request_id, credits=1, depth="basic", project=project), endpoint)
+        spend(server, owner, 1, endpoint, id=request_id, project=project)
 
     async def ids(**fields):
         return "".join(entry["request_id"] for entry in await logs_of(server, "ann", **fields))
@@ -191,11 +191,11 @@ async def test_logs_are_filtered_newest_first_and_private_to_their_key(deploymen
 async def test_feedback_is_kept_under_its_key(deployment):
     server = await deployment.server()
     fields = {"request_id": "1", "agent_score": -1, "human_score": "like", "comment": "nul \x00 100%"}
-    with calling_as("ann"):
-        reply = await server.feedback(FeedbackRequest.parse(fields))
-        assert await raises(TooLarge, server.feedback(FeedbackRequest(request_id="1", comment="x" * 300_000)))
+    reply = await ask(tavily.feedback, server, "ann", FeedbackRequest.parse(fields))
+    too_long = FeedbackRequest(request_id="1", comment="x" * 300_000)
+    assert await raises(TooLarge, ask(tavily.feedback, server, "ann", too_long))
     [(feedback_id, owner, body)] = await deployment.opened[0].database.read(
-        "SELECT id, owner, body FROM lagotto_feedback"
+        text("SELECT id, owner, body FROM lagotto_feedback")
     )
     assert (feedback_id, owner, json.loads(body)) == (reply["feedback_id"], "ann", fields)
 
@@ -203,7 +203,7 @@ async def test_feedback_is_kept_under_its_key(deployment):
 async def test_closing_saves_every_call(deployment):
     server = await deployment.server()
     for _ in range(1234):
-        server.record(Call("ann", credits=1), "search")
+        spend(server, "ann", 1)
     await server.aclose()
     restarted = await deployment.server()
     assert (await usage_of(restarted, "ann"))["key"]["usage"] == 1234
@@ -214,7 +214,7 @@ async def test_past_the_backlog_only_the_detail_is_lost(bare_deployment, monkeyp
     monkeypatch.setattr(meter, "MAX_UNSAVED_CALLS", 5)
     server = await bare_deployment.server()
     for number in range(20):
-        server.record(Call("ann", credits=1, project=f"project {number}"), "search")
+        spend(server, "ann", 1, project=f"project {number}")
     assert (await usage_of(server, "ann"))["key"]["usage"] == 20
     assert len(await logs_of(server, "ann")) == 5
 
@@ -230,7 +230,7 @@ async def test_an_outage_opens_nothing_and_loses_nothing(postgres, bare_deployme
         started_meanwhile = await bare_deployment.server(exposed=True, allow_anonymous=True)
 
         assert await running.identify(secret) == key.owner
-        running.record(Call(key.owner, credits=2), "search")
+        spend(running, key.owner, 2)
         assert await raises(OutOfCredits, running.admit(key.owner))
         assert await raises(Unavailable, usage_of(running, key.owner))
         assert await raises(Unauthorized, running.identify(None))

@@ -87,7 +87,7 @@ def test_sigterm_loses_no_usage_and_the_default_database_needs_no_heavy_library(
     first.stop()
     imported = {line.rpartition("|")[2].strip() for line in first.log.splitlines()}
     assert "sqlite3" in imported
-    assert not imported & {"sqlalchemy", "alembic", "psycopg", "redis"}
+    assert not imported & {"alembic", "psycopg", "redis"}
     assert usage(serve(data_dir=tmp_path), "any")["usage"] == 25
 
 

@@ -1,7 +1,9 @@
 """The schema and the tables, in SQLite and in PostgreSQL."""
 
 import asyncio
+import json
 import sqlite3
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -10,12 +12,14 @@ from pathlib import Path
 
 import pytest
 from alembic.script import ScriptDirectory
+from sqlalchemy import event, inspect, select, text
 
 from lagotto.errors import Unavailable
-from lagotto.store import database, migrations, usage
+from lagotto.store import migrations, tables, usage
 from lagotto.store.keys import Key, KeyTable
 from lagotto.store.usage import Account, Batch, CallRow, UsageTables, month_of
 from tests.support.services import PASSWORD
+from tests.support.site import article
 
 pytestmark = pytest.mark.anyio
 
@@ -27,28 +31,60 @@ def batch_of(count, at):
     return Batch(calls, Counter({Account(month_of(at), "ann", "", "search"): count}))
 
 
-def test_the_revision_and_the_fresh_script_follow_the_migrations():
-    assert ScriptDirectory(MIGRATIONS).get_heads() == [database.REVISION]
-    assert (MIGRATIONS / "fresh_sqlite.sql").read_text() == migrations.fresh_sqlite()
+def statement(sql):
+    return lambda connection: connection.execute(text(sql))
 
 
-async def test_alembic_brings_an_older_sqlite_file_to_the_fresh_schema(open_stores, tmp_path):
-    def schema(name):
-        with closing(sqlite3.connect(tmp_path / name)) as db:
-            rows = db.execute("SELECT sql FROM sqlite_master WHERE tbl_name LIKE 'lagotto%' AND sql NOT NULL")
-            return sorted("".join(sql.split()) for (sql,) in rows)
+def describe_tables(connection):
+    found = inspect(connection)
+    parts = [found.get_columns, found.get_pk_constraint, found.get_indexes, found.get_foreign_keys]
 
-    with closing(sqlite3.connect(tmp_path / "older.db")) as db:
+    def plain(value):
+        return json.loads(json.dumps(value, default=str))
+
+    return {name: [plain(part(name)) for part in parts] for name in found.get_table_names()}
+
+
+def test_the_revision_is_that_of_the_newest_migration():
+    assert ScriptDirectory(MIGRATIONS).get_heads() == [tables.REVISION]
+
+
+async def test_the_migrations_lead_to_the_declared_tables(open_stores, database_settings):
+    db = open_stores(**database_settings).database
+    declared = await db.write(describe_tables)
+    assert declared.keys() == tables.metadata.tables.keys()
+
+    def migrate_from_nothing(connection):
+        tables.metadata.drop_all(connection)
+        migrations.run_migrations(connection)
+        return describe_tables(connection)
+
+    assert await db.write(migrate_from_nothing) == declared
+
+
+async def test_an_older_schema_is_migrated_on_first_use(open_stores, database_settings):
+    def go_back_to_before_the_first_revision(connection):
+        tables.metadata.drop_all(connection)
+        tables.version.create(connection)
+
+    await open_stores(**database_settings).database.write(go_back_to_before_the_first_revision)
+    db = open_stores(**database_settings).database
+    assert await KeyTable(db).add(Key("hash", "ann"))
+    assert await db.read(select(tables.version)) == [(tables.REVISION,)]
+
+
+async def test_a_file_may_hold_another_programs_tables(open_stores, tmp_path):
+    file = tmp_path / "100%25?.db"
+    with closing(sqlite3.connect(file)) as db:
         db.execute("CREATE TABLE of_another_program (a)")
-    for name in ("older.db", "fresh.db"):
-        stores = open_stores(database_url=f"sqlite:///{tmp_path / name}")
-        assert await KeyTable(stores.database).add(Key("hash", "ann"))
-    assert schema("older.db") == schema("fresh.db")
+    database = open_stores(database_url=f"sqlite:///{file}").database
+    assert await KeyTable(database).add(Key("hash", "ann"))
+    assert await database.read(text("SELECT * FROM of_another_program")) == []
 
 
 REPLICA = """
 import asyncio, sys
-import lagotto.store.migrations, psycopg
+import psycopg
 from lagotto.settings import load_settings
 from lagotto.store.database import Database
 from lagotto.store.keys import Key, KeyTable
@@ -73,8 +109,20 @@ async def test_replicas_that_start_at_once_make_one_schema(open_stores, database
 
 async def test_a_newer_schema_is_used_as_it_is(open_stores, database_settings):
     newer = open_stores(**database_settings).database
-    await newer.write(lambda sql: sql("UPDATE lagotto_version SET version_num = '9999'"))
+    await newer.write(statement("UPDATE lagotto_version SET version_num = '9999'"))
     assert await KeyTable(open_stores(**database_settings).database).add(Key("hash", "ann"))
+
+
+def test_the_python_api_does_not_import_sqlalchemy(site):
+    script = f"""
+import sys
+from lagotto import Lagotto
+
+with Lagotto(allow_private_networks=True, rerank="off", render="never") as lagotto:
+    assert lagotto.extract({site.add("/", article("Page"))!r})["results"]
+assert "sqlalchemy" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 async def test_reading_creates_no_file(open_stores, tmp_path):
@@ -85,39 +133,61 @@ async def test_reading_creates_no_file(open_stores, tmp_path):
 
 
 async def test_a_batch_that_is_saved_twice_counts_once(open_stores, database_settings):
-    tables, now = UsageTables(open_stores(**database_settings).database), time.time()
+    usage_tables, now = UsageTables(open_stores(**database_settings).database), time.time()
     batch = batch_of(250, now)
     for each in (batch, batch, batch_of(3, now + 1)):
-        await tables.save(each)
-    assert await tables.credits_by_owner(month_of(now)) == {"ann": 253}
-    calls = await tables.calls("ann", since=0, before=now + 0.5, endpoints=[], project=None, limit=1000)
+        await usage_tables.save(each)
+    assert await usage_tables.credits_by_owner(month_of(now)) == {"ann": 253}
+    calls = await usage_tables.calls("ann", since=0, before=now + 0.5, endpoints=[], project=None, limit=1000)
     assert calls == batch.calls[::-1]
 
 
+async def test_a_batch_takes_few_statements(open_stores, database_settings):
+    """Each one costs the saving thread a wait for the GIL, which a busy server makes long."""
+    db, inserts = open_stores(**database_settings).database, []
+
+    def note(connection, cursor, sql, values, context, many):
+        if sql.startswith("INSERT"):
+            inserts.append(sql.count("), (") + 1)
+
+    await db.write(lambda connection: event.listen(connection.engine, "before_cursor_execute", note))
+    batch = batch_of(250, time.time())
+    batch.credits.update(Account("2000-01", "ann", str(project), "search") for project in range(149))
+    await UsageTables(db).save(batch)
+    assert inserts == [100, 100, 50, 100, 50]
+
+
 async def test_old_rows_expire_a_few_at_a_time(open_stores, database_settings, monkeypatch):
-    monkeypatch.setattr(usage, "_ROWS_A_SWEEP", 10)
+    monkeypatch.setattr(usage, "_ROWS_PER_EXPIRY", 10)
     db = open_stores(**database_settings).database
-    tables, now = UsageTables(db), time.time()
+    usage_tables, now = UsageTables(db), time.time()
     for days, count in [(500, 5), (usage.KEEP_DAYS + 1, 20), (usage.KEEP_DAYS - 1, 2)]:
-        await tables.save(batch_of(count, now - days * 86400))
-    await tables.add_feedback("new", "ann", "{}")
-    await db.write(lambda sql: sql("INSERT INTO lagotto_feedback VALUES ('old', 1, 'ann', '{}')"))
-    assert [await tables.expire() for _ in range(3)] == [False, False, True]
-    assert await db.read("SELECT COUNT(*) FROM lagotto_calls") == [(2,)]
-    assert await db.read("SELECT SUM(credits) FROM lagotto_credits") == [(22,)]
-    assert await db.read("SELECT id FROM lagotto_feedback") == [("new",)]
+        await usage_tables.save(batch_of(count, now - days * 86400))
+    await usage_tables.add_feedback("new", "ann", "{}")
+    await db.write(statement("INSERT INTO lagotto_feedback VALUES ('old', 1, 'ann', '{}')"))
+    assert [await usage_tables.expire() for _ in range(3)] == [False, False, True]
+    assert await db.read(text("SELECT COUNT(*) FROM lagotto_calls")) == [(2,)]
+    assert await db.read(text("SELECT SUM(credits) FROM lagotto_credits")) == [(22,)]
+    assert await db.read(text("SELECT id FROM lagotto_feedback")) == [("new",)]
 
 
 async def test_a_failed_transaction_leaves_nothing(open_stores, database_settings):
     db = open_stores(**database_settings).database
 
-    def insert_twice(sql):
+    def insert_twice(connection):
         for _ in range(2):
-            sql("INSERT INTO lagotto_feedback VALUES ('id', 1, 'ann', '{}')")
+            connection.execute(text("INSERT INTO lagotto_feedback VALUES ('id', 1, 'ann', '{}')"))
 
     with pytest.raises(Unavailable):
         await db.write(insert_twice)
-    assert await db.read("SELECT id FROM lagotto_feedback") == []
+    assert await db.read(text("SELECT id FROM lagotto_feedback")) == []
+
+
+async def test_a_statements_values_are_not_taken_for_the_cause_of_its_failure(open_stores):
+    usage_tables = UsageTables(open_stores().database)
+    await usage_tables.add_feedback("id", "ann", "{}")
+    with pytest.raises(Unavailable, match=r"\(IntegrityError\)"):
+        await usage_tables.add_feedback("id", "ann", "disk is full")
 
 
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql+psycopg", "postgresql+asyncpg"])
@@ -130,5 +200,5 @@ async def test_every_usual_spelling_of_the_url_works(open_stores, postgres, sche
 )
 async def test_a_wrong_password_is_not_shown(open_stores, postgres, caplog, password, cause):
     check = await open_stores(database_url=postgres.url.replace(PASSWORD, password)).database.check()
-    assert cause in check.fix
-    assert "hunter2" not in check.fix + caplog.text
+    assert cause in f"{check.detail}: {check.fix}"
+    assert "hunter2" not in repr(check) + caplog.text

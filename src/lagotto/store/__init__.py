@@ -1,1 +1,1 @@
-"""State that outlives a request: the cache, pacing, and the database."""
+"""State that outlives a request: the cache, rate limits, the database and jobs."""

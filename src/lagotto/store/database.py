@@ -1,30 +1,31 @@
-"""The database of keys and usage: SQLite or PostgreSQL, through their plain drivers.
-
-SQLAlchemy and Alembic take half a second and 30 MB to import, so they load only to change the schema.
-"""
+"""The database of keys and usage: SQLite or PostgreSQL, through SQLAlchemy Core."""
 
 import asyncio
 import logging
 import re
-import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine, Executable, NullPool, Row, Table, create_engine, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import StatementError
 
 from lagotto.errors import Unavailable
 from lagotto.runtime.health import Health, HealthMonitor
 from lagotto.settings import Settings
+from lagotto.store import tables
 from lagotto.store.executor import SerialExecutor
+from lagotto.store.location import DatabaseLocation, SqliteLocation, locate_database
+from lagotto.store.migrations import ensure_schema
 
 log = logging.getLogger("lagotto.store")
 
 T = TypeVar("T")
 
-REVISION = "0001"  # the newest in migrations/versions
 TIMEOUT = 5
 _FIRST_TIMEOUT = 30  # the first call may load a driver and migrate the schema
-_FRESH_SQLITE = Path(__file__).parent / "migrations" / "fresh_sqlite.sql"
 # A driver's message can quote parts of the URL, so only these phrases are passed on.
 _CAUSES = re.compile(
     r"password authentication failed|no password supplied|connection refused|permission denied|timeout"
@@ -34,142 +35,108 @@ _CAUSES = re.compile(
 )
 
 
-class Sql(Protocol):
-    """Runs one statement with `?` for each value, and returns its rows."""
-
-    def __call__(self, statement: str, values: Sequence[Any] = ()) -> list[Any]: ...
-
-
 class Database:
+    """Runs transactions one at a time, off the event loop. Any failure is a prompt `Unavailable`."""
+
     def __init__(self, settings: Settings) -> None:
-        scheme, _, rest = (settings.database_url or "sqlite://").partition("://")
-        self._path: Path | None = None
-        self._url = f"postgresql://{rest}"
-        if scheme.startswith("sqlite"):
-            self._path = Path(rest[1:]) if rest[1:] else settings.data_dir / "lagotto.db"
-        self._setting = "DATABASE_URL" if settings.database_url else "lagotto.db in DATA_DIR"
-        self._place = "at DATABASE_URL" if settings.database_url else f"in {settings.data_dir}"
-        self._connection: Any = None
-        self._used = False
+        self._location = locate_database(settings)
+        self._whereabouts = "at DATABASE_URL" if settings.database_url else f"in {settings.data_dir}"
+        self._was_used = False
         self._executor = SerialExecutor("lagotto-database")
         # A full disk stops writes and not reads, so each has its own state.
-        self._health = {False: HealthMonitor("database", log), True: HealthMonitor("database", log)}
+        self._read_health = HealthMonitor("database", log)
+        self._write_health = HealthMonitor("database", log)
 
     @property
     def is_blank(self) -> bool:
         """Whether this is a file that nothing was ever written to. Reading need not create it."""
-        try:
-            return self._path is not None and not self._path.stat().st_size
-        except OSError as error:
-            return isinstance(error, FileNotFoundError | NotADirectoryError)
+        return isinstance(self._location, SqliteLocation) and self._location.is_blank
 
-    async def read(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
+    async def read(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         if self.is_blank:
             return []
-        return await self._run(lambda sql: sql(statement, values), writes=False)
+        return await self._run(lambda connection: connection.execute(query).all(), writes=False)
 
-    async def write(self, work: Callable[[Sql], T]) -> T:
+    async def write(self, work: Callable[[Connection], T]) -> T:
         """Run `work` in one transaction. After Unavailable, it may or may not have been committed."""
         return await self._run(work, writes=True)
 
     async def check(self) -> Health:
         with suppress(Unavailable):
-            await self.read("SELECT version_num FROM lagotto_version")
-        reads, writes = self._health[False].health, self._health[True].health
-        return writes if reads.ok else reads
+            await self.read(select(tables.version))
+        if self._read_health.health.ok:
+            return self._write_health.health
+        return self._read_health.health
 
     async def check_writing(self) -> Health:
         """Write for real, since a full disk or a wrong owner stops no read. Raises Unavailable."""
-        await self.write(lambda sql: sql("UPDATE lagotto_version SET version_num = version_num"))
-        return Health("database", "ok", f"can be written, {self._place}")
+        no_change = update(tables.version).values(version_num=tables.version.c.version_num)
+        await self.write(lambda connection: connection.execute(no_change))
+        return Health("database", "ok", f"can be written, {self._whereabouts}")
 
     async def aclose(self) -> None:
-        await self._executor.aclose(self._disconnect)
+        await self._executor.aclose(lambda: self._engine.dispose())
 
-    async def _run(self, work: Callable[[Sql], T], *, writes: bool) -> T:
-        timeout, self._used = TIMEOUT if self._used else _FIRST_TIMEOUT, True
+    @cached_property
+    def _engine(self) -> Engine:
+        """Made in the executor's thread, since that imports the driver."""
+        return _create_engine(self._location)
+
+    async def _run(self, work: Callable[[Connection], T], *, writes: bool) -> T:
+        health = self._write_health if writes else self._read_health
+        timeout = TIMEOUT if self._was_used else _FIRST_TIMEOUT
+        self._was_used = True
         try:
             async with asyncio.timeout(timeout):
                 result = await self._executor.run(lambda: self._transact(work, writes))
-        except Exception as error:  # each driver has errors of its own, and so has Alembic
-            known = _CAUSES.search("timeout" if isinstance(error, TimeoutError) else str(error))
-            cause = known[0].lower() if known else type(error).__name__
-            problem = f"the database cannot be {'written' if writes else 'read'} ({cause})"
-            fix = f"check {self._setting}"
-            self._health[writes].failed(problem, fix)
+        except Exception as error:  # the file system and Alembic have errors of their own
+            problem = f"the database cannot be {'written' if writes else 'read'} ({_cause(error)})"
+            fix = f"check {self._location.setting}"
+            health.failed(problem, fix)
             raise Unavailable(problem, fix=fix, retry_after=TIMEOUT) from None
-        self._health[writes].worked()
+        health.worked()
         return result
 
-    def _transact(self, work: Callable[[Sql], T], writes: bool) -> T:
+    def _transact(self, work: Callable[[Connection], T], writes: bool) -> T:
         try:
-            if self._connection is None:
-                self._connect()
-            self._sql("BEGIN IMMEDIATE" if writes and self._path else "BEGIN")
-            result = work(self._sql)
-            self._sql("COMMIT")
+            with self._engine.connect() as connection:
+                if "has_schema" not in connection.info:  # which lasts as long as the driver's connection
+                    ensure_schema(connection)
+                    connection.info["has_schema"] = True
+                with connection.begin():
+                    if writes and connection.dialect.name == "sqlite":
+                        # A transaction that asks for the write lock only midway is refused without a wait.
+                        connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    return work(connection)
         except Exception:
-            self._disconnect()
+            self._engine.dispose()  # whatever went wrong, the next try begins afresh
             raise
-        if self._path:  # opening is cheap, and an open file would hide one that has replaced it
-            self._disconnect()
-        return result
-
-    def _sql(self, statement: str, values: Sequence[Any] = ()) -> list[Any]:
-        cursor = self._connection.execute(statement if self._path else statement.replace("?", "%s"), values)
-        return list(cursor.fetchall()) if cursor.description else []
-
-    def _connect(self) -> None:
-        self._connection = _open_sqlite(self._path) if self._path else _open_postgres(self._url)
-        try:
-            current = self._sql("SELECT version_num FROM lagotto_version")[0][0]
-        except Exception:  # a new database; any other fault shows again in the next step
-            current = ""
-        # A newer schema is left alone: in a rolling upgrade, old replicas run beside new ones.
-        if current < REVISION:
-            from lagotto.store.migrations import upgrade
-
-            upgrade(self._connection)
-
-    def _disconnect(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            connection.close()
 
 
-def _open_sqlite(path: Path) -> sqlite3.Connection:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        path.touch(mode=0o600, exist_ok=False)
-    # Not in WAL mode, which needs free space even to read: keys must load on a full disk.
-    db = sqlite3.connect(path, timeout=4, isolation_level=None)
-    try:
-        if _is_empty(db):
-            db.execute("BEGIN IMMEDIATE")
-            if _is_empty(db):  # still, now that no other process can be creating it
-                for statement in _FRESH_SQLITE.read_text().split(";"):
-                    db.execute(statement)
-            db.commit()
-    except sqlite3.Error:
-        db.close()
-        raise
-    return db
+def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can take an ON CONFLICT clause, which SQLAlchemy offers only dialect by dialect."""
+    if connection.dialect.name == "sqlite":
+        return sqlite.insert(table)
+    return postgresql.insert(table)
 
 
-def _is_empty(db: sqlite3.Connection) -> bool:
-    return not db.execute("SELECT 1 FROM sqlite_master").fetchall()
-
-
-def _open_postgres(url: str) -> Any:
-    import psycopg
-
-    return psycopg.connect(
-        url,
-        autocommit=True,
-        prepare_threshold=None,  # prepared statements do not survive a connection pooler
-        connect_timeout=3,
-        # Without these, a server that vanishes holds the connection for a quarter of an hour.
-        tcp_user_timeout=10_000,
-        keepalives_idle=5,
-        keepalives_interval=1,
+def _create_engine(location: DatabaseLocation) -> Engine:
+    """Both drivers take a statement's values by position."""
+    if isinstance(location, SqliteLocation):
+        # No pool: opening is cheap, and an open file would hide one that has replaced it.
+        # No WAL mode either, which needs free space even to read: keys must load on a full disk.
+        return create_engine("sqlite://", creator=location.connect, poolclass=NullPool)
+    return create_engine(
+        "postgresql+psycopg://", creator=location.connect, paramstyle="format", use_native_hstore=False
     )
+
+
+def _cause(error: BaseException) -> str:
+    """What went wrong, in words that hold no secret."""
+    if isinstance(error, TimeoutError):
+        return "timeout"
+    if isinstance(error, StatementError) and error.orig:  # the wrapper's text quotes the statement's values
+        error = error.orig
+    if known := _CAUSES.search(str(error)):
+        return known[0].lower()
+    return type(error).__name__

@@ -9,44 +9,44 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_Jobs = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
+_CallQueue = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
 
 
 class SerialExecutor:
-    """Runs jobs one at a time, in order.
+    """Runs blocking calls in one thread, one at a time and in order.
 
-    An executor would do, but Python waits for its threads on exit, and this one may be stuck on a
-    frozen disk or database.
+    A ThreadPoolExecutor would do, but Python waits for its threads on exit, and this one may be stuck
+    on a frozen disk or database.
     """
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._jobs: _Jobs | None = None
+        self._calls: _CallQueue | None = None
 
-    async def run(self, job: Callable[[], T]) -> T:
-        if self._jobs is None:
-            self._jobs = SimpleQueue()
-            threading.Thread(target=_work, args=[self._jobs], name=self._name, daemon=True).start()
+    async def run(self, call: Callable[[], T]) -> T:
+        if self._calls is None:
+            self._calls = SimpleQueue()
+            threading.Thread(target=_work, args=[self._calls], name=self._name, daemon=True).start()
         outcome: Future[T] = Future()
-        self._jobs.put((job, outcome))
+        self._calls.put((call, outcome))
         return await asyncio.wrap_future(outcome)
 
-    async def aclose(self, last_job: Callable[[], None]) -> None:
-        if (jobs := self._jobs) is not None:
-            await asyncio.wait([asyncio.ensure_future(self.run(last_job))], timeout=1)
-            jobs.put(None)
-            self._jobs = None
+    async def aclose(self, last_call: Callable[[], None]) -> None:
+        if (calls := self._calls) is not None:
+            await asyncio.wait([asyncio.ensure_future(self.run(last_call))], timeout=1)
+            calls.put(None)
+            self._calls = None
 
 
-def _work(jobs: _Jobs) -> None:
-    while entry := jobs.get():
-        _settle(*entry)
+def _work(calls: _CallQueue) -> None:
+    while entry := calls.get():
+        _run_call(*entry)
         del entry  # or an idle thread would keep its last batch alive
 
 
-def _settle(job: Callable[[], T], outcome: Future[T]) -> None:
+def _run_call(call: Callable[[], T], outcome: Future[T]) -> None:
     if outcome.set_running_or_notify_cancel():
         try:
-            outcome.set_result(job())
+            outcome.set_result(call())
         except Exception as error:
             outcome.set_exception(error)

@@ -4,8 +4,12 @@ import time
 from hashlib import sha256
 
 from msgspec import Struct, structs
+from sqlalchemy import Connection, select, update
 
-from lagotto.store.database import Database
+from lagotto.store import tables
+from lagotto.store.database import Database, upsert
+
+_ALL_KEYS = select(tables.keys).order_by(tables.keys.c.created)
 
 
 def hash_key(secret: str) -> str:
@@ -13,6 +17,8 @@ def hash_key(secret: str) -> str:
 
 
 class Key(Struct, frozen=True):
+    """An API key as it is stored: the hash of its secret, and its own limits."""
+
     hash: str
     name: str
     rate_limit: str | None = None  # None: as the settings say
@@ -22,30 +28,31 @@ class Key(Struct, frozen=True):
 
     @property
     def owner(self) -> str:
+        """The id that stands for this key in usage, jobs and logs."""
         return self.hash[:16]
 
 
 class KeyTable:
+    """The queries on named keys."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def all(self) -> list[Key]:
-        columns = ", ".join(Key.__struct_fields__)
-        rows = await self._database.read(f"SELECT {columns} FROM lagotto_keys ORDER BY created")
-        return [Key(*row) for row in rows]
+        rows = await self._database.read(_ALL_KEYS)
+        return [Key(**row._mapping) for row in rows]
 
     async def add(self, key: Key) -> bool:
         """False if a live key has this name."""
-        statement = (
-            f"INSERT INTO lagotto_keys ({', '.join(Key.__struct_fields__)}) VALUES (?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT DO NOTHING"
-        )
-        await self._database.write(lambda sql: sql(statement, structs.astuple(key)))
-        return bool(await self._database.read("SELECT 1 FROM lagotto_keys WHERE hash = ?", [key.hash]))
+
+        def insert_unless_taken(connection: Connection) -> bool:
+            statement = upsert(connection, tables.keys).values(structs.asdict(key)).on_conflict_do_nothing()
+            return connection.scalar(statement.returning(tables.keys.c.hash)) is not None
+
+        return await self._database.write(insert_unless_taken)
 
     async def revoke(self, key: Key) -> Key:
         now = time.time()
-        await self._database.write(
-            lambda sql: sql("UPDATE lagotto_keys SET revoked = ? WHERE hash = ?", [now, key.hash])
-        )
+        statement = update(tables.keys).where(tables.keys.c.hash == key.hash).values(revoked=now)
+        await self._database.write(lambda connection: connection.execute(statement))
         return structs.replace(key, revoked=now)

@@ -2,16 +2,25 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
-from lagotto.store.database import Database, Sql
+from sqlalchemy import Connection, Dialect, Table, delete, func, insert, select
+
+from lagotto.store import tables
+from lagotto.store.database import Database, upsert
+
+T = TypeVar("T")
 
 KEEP_DAYS = 35
 _KEEP_CREDITS_DAYS = 400
-_ROWS_A_STATEMENT = 100
-_ROWS_A_SWEEP = 20_000
+_DAY = 86400
+_ROWS_PER_EXPIRY = 20_000
+# After each statement, the database's thread must win the GIL back from the server. So it runs few.
+_ROWS_PER_INSERT = 100
 
 
 def month_of(moment: float) -> str:
@@ -19,6 +28,8 @@ def month_of(moment: float) -> str:
 
 
 class CallRow(NamedTuple):
+    """One successful call, as /logs shows it."""
+
     at: float
     owner: str
     project: str
@@ -40,33 +51,33 @@ class Account(NamedTuple):
 
 @dataclass
 class Batch:
+    """Calls and credits that are saved in one transaction. It has at least one call when it is saved."""
+
     calls: list[CallRow] = field(default_factory=list)
     credits: Counter[Account] = field(default_factory=Counter)
 
 
-_CALL_COLUMNS = ", ".join(CallRow._fields)
-
-
 class UsageTables:
+    """The queries on calls, credits and feedback."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def save(self, batch: Batch) -> None:
         """Saving a batch again changes nothing, so it is safe to retry when the outcome is unknown."""
-        await self._database.write(lambda sql: _save(sql, batch))
+        await self._database.write(lambda connection: _save(connection, batch))
 
     async def credits_by_owner(self, month: str) -> Counter[str]:
-        rows = await self._database.read(
-            "SELECT owner, SUM(credits) FROM lagotto_credits WHERE month = ? GROUP BY owner", [month]
+        credits = tables.credits.c
+        query = (
+            select(credits.owner, func.sum(credits.credits)).filter_by(month=month).group_by(credits.owner)
         )
-        return Counter({owner: int(credits) for owner, credits in rows})
+        rows = await self._database.read(query)
+        return Counter({owner: int(total) for owner, total in rows})
 
     async def credits(self, month: str, owner: str) -> Counter[Account]:
-        rows = await self._database.read(
-            "SELECT project, endpoint, credits FROM lagotto_credits WHERE month = ? AND owner = ?",
-            [month, owner],
-        )
-        return Counter({Account(month, owner, project, endpoint): n for project, endpoint, n in rows})
+        rows = await self._database.read(select(tables.credits).filter_by(month=month, owner=owner))
+        return Counter({Account(month, owner, row.project, row.endpoint): row.credits for row in rows})
 
     async def calls(
         self,
@@ -79,70 +90,71 @@ class UsageTables:
         limit: int,
     ) -> list[CallRow]:
         """The newest first."""
-        where = "owner = ? AND at >= ? AND at < ?"
-        values = [owner, max(since, time.time() - KEEP_DAYS * 86400), before]
+        calls = tables.calls.c
+        since = max(since, time.time() - KEEP_DAYS * _DAY)
+        query = select(tables.calls).where(calls.owner == owner, calls.at >= since, calls.at < before)
         if endpoints:
-            where += f" AND endpoint IN {_marks(len(endpoints))}"
-            values += endpoints
+            query = query.where(calls.endpoint.in_(endpoints))
         if project:
-            where += " AND project = ?"
-            values.append(project)
-        rows = await self._database.read(
-            f"SELECT {_CALL_COLUMNS} FROM lagotto_calls WHERE {where} ORDER BY at DESC LIMIT ?",
-            [*values, limit],
-        )
+            query = query.where(calls.project == project)
+        rows = await self._database.read(query.order_by(calls.at.desc()).limit(limit))
         return [CallRow(*row) for row in rows]
 
     async def add_feedback(self, feedback_id: str, owner: str, body: str) -> None:
-        row = [feedback_id, time.time(), owner, body]
-        await self._database.write(
-            lambda sql: sql("INSERT INTO lagotto_feedback (id, at, owner, body) VALUES (?, ?, ?, ?)", row)
-        )
+        statement = insert(tables.feedback).values(id=feedback_id, at=time.time(), owner=owner, body=body)
+        await self._database.write(lambda connection: connection.execute(statement))
 
     async def expire(self) -> bool:
         """Delete some old rows, few enough to hold nobody up. True once none is left."""
         return self._database.is_blank or await self._database.write(_expire)
 
 
-def _save(sql: Sql, batch: Batch) -> None:
+def _save(connection: Connection, batch: Batch) -> None:
     first = batch.calls[0]
-    if sql(
-        "SELECT 1 FROM lagotto_calls WHERE owner = ? AND at = ? AND request_id = ?",
-        [first.owner, first.at, first.request_id],
-    ):
+    saved = select(tables.calls.c.at).filter_by(owner=first.owner, at=first.at, request_id=first.request_id)
+    if connection.execute(saved).first():
         return
-    _insert(sql, f"lagotto_calls ({_CALL_COLUMNS})", batch.calls)
-    _insert(
-        sql,
-        "lagotto_credits (month, owner, project, endpoint, credits)",
-        # Sorted, so that two replicas lock rows in the same order.
-        sorted((*account, credits) for account, credits in batch.credits.items()),
-        "ON CONFLICT (month, owner, project, endpoint) "
-        "DO UPDATE SET credits = lagotto_credits.credits + excluded.credits",
-    )
+    for calls in _chunks(batch.calls):
+        values = tuple(chain.from_iterable(calls))
+        connection.exec_driver_sql(_insert_calls(connection.dialect, len(calls)), values)
+    _add_credits(connection, batch.credits)
 
 
-def _insert(sql: Sql, table: str, rows: Sequence[tuple[Any, ...]], ending: str = "") -> None:
-    """Many rows a statement: after each statement this thread must win the GIL back from the server."""
-    for start in range(0, len(rows), _ROWS_A_STATEMENT):
-        some = rows[start : start + _ROWS_A_STATEMENT]
-        marks = ", ".join([_marks(len(some[0]))] * len(some))
-        sql(f"INSERT INTO {table} VALUES {marks} {ending}", [value for row in some for value in row])
+@lru_cache(_ROWS_PER_INSERT)
+def _insert_calls(dialect: Dialect, count: int) -> str:
+    """Compiled once and run bare: SQLAlchemy's work on each value would triple the cost of saving."""
+    blank = CallRow(0, "", "", "", "", 0, 0, "")
+    return str(insert(tables.calls).values([blank] * count).compile(dialect=dialect))
 
 
-def _expire(sql: Sql) -> bool:
+def _add_credits(connection: Connection, credits: Counter[Account]) -> None:
+    new = upsert(connection, tables.credits)
+    total = tables.credits.c.credits + new.excluded.credits
+    statement = new.on_conflict_do_update(index_elements=Account._fields, set_={"credits": total})
+    # Sorted, so that two replicas lock rows in the same order.
+    rows = [(*account, amount) for account, amount in sorted(credits.items())]
+    for chunk in _chunks(rows):
+        connection.execute(statement.values(chunk))
+
+
+def _chunks(rows: list[T]) -> Iterator[list[T]]:
+    for start in range(0, len(rows), _ROWS_PER_INSERT):
+        yield rows[start : start + _ROWS_PER_INSERT]
+
+
+def _expire(connection: Connection) -> bool:
     now = time.time()
-    sql("DELETE FROM lagotto_credits WHERE month < ?", [month_of(now - _KEEP_CREDITS_DAYS * 86400)])
-    cutoff = now - KEEP_DAYS * 86400
-    finished = True
-    for table in ("lagotto_calls", "lagotto_feedback"):
-        edge = sql(
-            f"SELECT at FROM {table} WHERE at < ? ORDER BY at LIMIT 1 OFFSET ?", [cutoff, _ROWS_A_SWEEP]
-        )
-        sql(f"DELETE FROM {table} WHERE at <= ?", edge[0] if edge else [cutoff])
-        finished &= not edge
-    return finished
+    oldest_month = month_of(now - _KEEP_CREDITS_DAYS * _DAY)
+    connection.execute(delete(tables.credits).where(tables.credits.c.month < oldest_month))
+    cutoff = now - KEEP_DAYS * _DAY
+    calls_done = _delete_oldest(connection, tables.calls, cutoff)
+    feedback_done = _delete_oldest(connection, tables.feedback, cutoff)
+    return calls_done and feedback_done
 
 
-def _marks(count: int) -> str:
-    return f"({', '.join('?' * count)})"
+def _delete_oldest(connection: Connection, table: Table, cutoff: float) -> bool:
+    """Delete a bounded number of the rows from before `cutoff`. True if that was all of them."""
+    old_times = select(table.c.at).where(table.c.at < cutoff).order_by(table.c.at)
+    last_time = connection.scalar(old_times.offset(_ROWS_PER_EXPIRY).limit(1))
+    connection.execute(delete(table).where(table.c.at <= (cutoff if last_time is None else last_time)))
+    return last_time is None

@@ -1,43 +1,52 @@
-"""The schema's history, for Alembic.
+"""Bringing a database's tables up to date. Their history is in versions/, for Alembic."""
 
-To change the schema: add a file to versions/, set `database.REVISION`, and write fresh_sqlite.sql anew
-with `python -m lagotto.store.migrations`. The release before must still work with the new schema.
-"""
-
-import io
-import sqlite3
 from pathlib import Path
-from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import StaticPool, create_engine
+from sqlalchemy import Connection, func, insert, inspect, select
 
-_LOCK = int.from_bytes(b"lagotto")
+from lagotto.store import tables
 
-
-def upgrade(driver_connection: Any) -> None:
-    """Bring the schema up to date in one transaction. Of replicas that start at once, one does the work."""
-    if isinstance(driver_connection, sqlite3.Connection):
-        dialect, opening = "sqlite://", ["BEGIN IMMEDIATE"]
-    else:
-        dialect, opening = "postgresql+psycopg://", ["BEGIN", f"SELECT pg_advisory_xact_lock({_LOCK})"]
-    engine = create_engine(dialect, creator=lambda: driver_connection, poolclass=StaticPool)
-    with engine.begin() as connection:
-        for statement in opening:
-            connection.exec_driver_sql(statement)
-        command.upgrade(_config(attributes={"connection": connection}), "head")
+_ADVISORY_LOCK = int.from_bytes(b"lagotto")
 
 
-def fresh_sqlite() -> str:
-    """Every migration as one SQLite script, with which a first start needs no Alembic."""
-    script = io.StringIO()
-    command.upgrade(_config(output_buffer=script), "head", sql=True)
-    lines = [line.rstrip() for line in script.getvalue().splitlines() if line.strip()]
-    return "\n".join(["-- Written by `python -m lagotto.store.migrations`.", *lines, ""])
+def ensure_schema(connection: Connection) -> None:
+    """Create or upgrade the tables, in one transaction. Of replicas that start at once, one does the work."""
+    with connection.begin():
+        if _is_current(_revision(connection)):
+            return
+    with connection.begin():
+        _lock(connection)
+        revision = _revision(connection)  # again, now that nobody else can be changing it
+        if revision is None:  # a new database needs no history, and Alembic is slow to import
+            tables.metadata.create_all(connection, checkfirst=False)
+            connection.execute(insert(tables.version).values(version_num=tables.REVISION))
+        elif not _is_current(revision):
+            run_migrations(connection)
 
 
-def _config(**options: Any) -> Config:
-    config = Config(**options)
+def run_migrations(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    return config
+    command.upgrade(config, "head")
+
+
+def _revision(connection: Connection) -> str | None:
+    """None in a database that has none of our tables."""
+    if not inspect(connection).has_table(tables.version.name):
+        return None
+    return connection.scalar(select(tables.version.c.version_num)) or ""
+
+
+def _is_current(revision: str | None) -> bool:
+    """A newer schema is left alone: in a rolling upgrade, old replicas run beside new ones."""
+    return revision is not None and revision >= tables.REVISION
+
+
+def _lock(connection: Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))

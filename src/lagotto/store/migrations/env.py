@@ -2,9 +2,7 @@
 
 from alembic import context
 
-context.configure(
-    connection=context.config.attributes.get("connection"),
-    dialect_name="sqlite",  # of the script that is written when there is no connection
-    version_table="lagotto_version",
-)
+from lagotto.store import tables
+
+context.configure(connection=context.config.attributes["connection"], version_table=tables.version.name)
 context.run_migrations()
