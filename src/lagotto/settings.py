@@ -71,6 +71,13 @@ def _rate(text: str) -> str:
     return text
 
 
+def _contact(text: str) -> str:
+    # It goes into a comment of the User-Agent, which a bracket would end.
+    if not re.fullmatch(r"(?:https?://|[!-~]+@)[!-~]+", text) or re.search(r"[()\\]", text):
+        raise ValueError("must be a URL or an e-mail address, in ASCII and without brackets")
+    return text
+
+
 Listed = Annotated[list[T], NoDecode, BeforeValidator(_items)]
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 HttpUrl = Annotated[str, _url("http", "https")]
@@ -157,6 +164,8 @@ class Settings(BaseSettings):
     """Fetches at a time from one host."""
     user_agent: str = Field(f"Mozilla/5.0 (compatible; Lagotto/{__version__})", pattern=r"^[ -~]+$")
     """Sent with every page request. robots.txt rules are always read for `Lagotto`."""
+    operator_contact: Annotated[str, AfterValidator(_contact)] | None = None
+    """Your URL or e-mail address, added to the default `USER_AGENT`. Wikipedia may refuse those with none."""
     allow_private_networks: bool = False
     """Let callers read private, loopback and link-local addresses."""
     allowed_networks: Listed[Annotated[str, AfterValidator(_host_or_network)]] = []
@@ -226,6 +235,13 @@ class Settings(BaseSettings):
         if "tavily" in self.sources and not self.tavily_api_key:
             raise ValueError("SEARCH_SOURCES lists tavily, so TAVILY_API_KEY must be set")
         self.data_dir = self.data_dir.expanduser()
+        return self
+
+    @model_validator(mode="after")
+    def _add_contact_to_user_agent(self) -> Self:
+        if self.operator_contact and "user_agent" not in self.model_fields_set:
+            link_mark = "+" if "://" in self.operator_contact else ""
+            self.user_agent = f"{self.user_agent.removesuffix(')')}; {link_mark}{self.operator_contact})"
         return self
 
 

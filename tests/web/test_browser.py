@@ -237,7 +237,7 @@ async def test_the_sandbox_is_on_or_nothing_is_rendered():
     finally:
         await browser.aclose()
     assert "--no-sandbox" not in switches
-    assert ("Chromium" if health.ok else "RENDER_WITHOUT_SANDBOX=true") in health.detail
+    assert "Chromium" in health.detail if health.ok else "RENDER_WITHOUT_SANDBOX=true" in health.fix
     assert not (health.ok and os.geteuid() == 0)
 
 
@@ -260,7 +260,8 @@ async def test_a_browser_that_does_not_start_is_named_and_was_given_no_secrets(t
     browser, _ = new_browser(browser_path=program)
     health = await browser.check(RequestContext.with_timeout(40))
     await browser.aclose()
-    assert health == (False, "the browser does not start: reinstall it, or set BROWSER_PATH")
+    assert (health.state, health.detail) == ("failed", "the browser does not start")
+    assert health.fix == "reinstall it, or set BROWSER_PATH"
     given = (tmp_path / "environment").read_text()
     assert "PATH=" in given
     assert "hunter2" not in given

@@ -12,8 +12,8 @@ from lagotto.runtime.tasks import TaskSet, ignore_failure
 from lagotto.settings import Settings
 from lagotto.web import chromium
 from lagotto.web.address import AddressPolicy
-from lagotto.web.fetcher import Response
 from lagotto.web.gate import Gate
+from lagotto.web.response import Response
 
 if TYPE_CHECKING:
     from playwright import async_api as playwright
@@ -101,14 +101,13 @@ class Browser:
         opening = asyncio.create_task(
             running.browser.new_context(
                 proxy={"server": running.gate.url, "bypass": "<-loopback>"},
-                user_agent=self._settings.user_agent,
                 accept_downloads=False,
                 service_workers="block",
             )
         )
         try:
             async with asyncio.timeout(context.time_left):
-                tab = Tab(await (await asyncio.shield(opening)).new_page())
+                tab = await Tab.open(await asyncio.shield(opening), self._settings.user_agent)
                 return await tab.show(url, context.reserving(_READ_SECONDS), self._settings.fetch_max_bytes)
         except (PageError, TimeoutError):
             raise

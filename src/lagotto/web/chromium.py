@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from lagotto.errors import NeedsBrowser
 from lagotto.runtime.health import Health, HealthState
+from lagotto.runtime.process import child_environment
 from lagotto.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ _SWITCHES = (
     # UDP would go round the gate.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # Frames of other sites send client hints whatever their tab was told. Blank, they contradict nothing.
+    "--enable-features=UACHOverrideBlank",
     # Only text is wanted.
     "--blink-settings=imagesEnabled=false",
     "--disable-remote-fonts",
@@ -43,7 +46,6 @@ _SWITCHES = (
     "--disable-gpu",
     "--js-flags=--max-old-space-size=512",
 )
-_INHERITED = ("PATH", "LANG", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "LOCALAPPDATA", "LD_LIBRARY_PATH")
 _LAUNCH_MILLISECONDS = 30_000
 REINSTALL = "reinstall it, or set BROWSER_PATH"
 
@@ -90,13 +92,12 @@ async def launch(program: str, settings: Settings, cleanup: AsyncExitStack) -> "
         playwright = await cleanup.enter_async_context(async_playwright())
     except Exception:
         raise CannotRender("Playwright does not start", "reinstall the `playwright` package") from None
-    environment: dict[str, str | float | bool] = {"HOME": home}
-    environment |= {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment: dict[str, str | float | bool] = {**child_environment(HOME=home)}
 
     async def start(*, sandbox: bool) -> "Browser":
         return await playwright.chromium.launch(
             executable_path=program,
-            args=_SWITCHES,
+            args=[*_SWITCHES, f"--user-agent={settings.user_agent}"],
             ignore_default_args=["--disable-popup-blocking"],
             chromium_sandbox=sandbox,
             env=environment,

@@ -1,52 +1,61 @@
 """One HTTP request through the gate. All that is particular to wreq stays in this file."""
 
+import asyncio
 import re
 import ssl
+import zlib
 from datetime import timedelta
 from pathlib import Path
 
 import wreq
-from msgspec import Struct
 
 from lagotto import urls
 from lagotto.errors import FetchFailed, PageError
 from lagotto.settings import Settings
 from lagotto.web.gate import Gate
+from lagotto.web.inflate import Inflater
+from lagotto.web.response import Response, incomplete_status
 
 Cookies = wreq.Jar
 
 _KEPT_HEADERS = (
-    "content-type",
-    "location",
-    "retry-after",
-    "cache-control",
-    "expires",
-    "age",
-    "etag",
-    "last-modified",
+    *("content-type", "content-range", "location", "refresh", "retry-after"),
+    *("cache-control", "vary", "expires", "date", "age", "etag", "last-modified"),
 )
+_LIST_HEADERS = ("cache-control", "vary")  # their lines add up
+# A browser's, without its client hints (`sec-ch-ua`), which would name Chrome while the User-Agent names us.
+_REQUEST_HEADERS = {
+    "upgrade-insecure-requests": "1",
+    "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+    "sec-fetch-site": "none",
+    "sec-fetch-mode": "navigate",
+    "sec-fetch-user": "?1",
+    "sec-fetch-dest": "document",
+    "accept-encoding": "gzip, deflate, br, zstd",
+    "accept-language": "en-US,en;q=0.9",
+}
+_OUR_CODINGS = ("gzip", "x-gzip", "deflate")  # wreq decodes the others
+_INFLATE_BYTES = 256_000  # of a coded body, gathered for each trip to a thread
+_BROKE_OFF = "the response broke off or its compression is damaged"
 # They share no base class.
 _WREQ_ERRORS: tuple[type[Exception], ...] = tuple(
     kind for kind in vars(wreq.exceptions).values() if isinstance(kind, type) and issubclass(kind, Exception)
 )
-
-
-class Response(Struct, frozen=True):
-    url: str
-    status: int = 200
-    content_type: str = ""
-    body: bytes = b""
-    cut: bool = False  # the body went on past the size cap
-    headers: dict[str, str] = {}  # those that redirects, retries and caching need; names in lower case
+_BODY_ERRORS: tuple[type[Exception], ...] = (*_WREQ_ERRORS, zlib.error)
 
 
 class Client:
+    """The HTTP client for callers' URLs."""
+
     def __init__(self, settings: Settings, gate: Gate) -> None:
         self._gate = gate
         roots = settings.ssl_cert_file or ssl.get_default_verify_paths().cafile
         self._client = wreq.Client(
             # Many sites refuse a TLS handshake that is not a browser's. The User-Agent still names us.
-            emulation=wreq.Emulation.Chrome154,
+            emulation=wreq.Emulation(profile=wreq.emulation.Profile.Chrome154, headers=False),
+            headers=_REQUEST_HEADERS,
+            gzip=False,
+            deflate=False,
             user_agent=settings.user_agent,
             proxies=[wreq.Proxy.all(gate.url)],
             # Browsers forgive all of these.
@@ -69,17 +78,20 @@ class Client:
             async with reply:
                 status = reply.status.as_int()
                 received = reply.headers
-                kept = {
-                    name: ", ".join(str(value, "utf-8", "replace") for value in received.get_all(name))
-                    if name == "cache-control"
-                    else str(first, "utf-8", "replace")
-                    for name in _KEPT_HEADERS
-                    if (first := received[name])
-                }
-                body, cut = await _read(reply, max_bytes) if 200 <= status < 300 else (b"", False)
+                body = await _read_body(reply, received, max_bytes) if 200 <= status < 300 else b""
         except _WREQ_ERRORS as error:
             raise self._explain(url, error) from None
-        return Response(url, status, kept.get("content-type", ""), body, cut, kept)
+        kept = _kept_headers(received)
+        return Response(
+            url,
+            status,
+            content_type=kept.get("content-type", ""),
+            body=body[:max_bytes],
+            cut=len(body) > max_bytes,
+            headers=kept,
+            cookies=tuple(_lines(received, "set-cookie")),
+            incomplete=incomplete_status(status, kept),
+        )
 
     def close(self) -> None:
         self._client.close()
@@ -104,8 +116,6 @@ class Client:
             )
         if re.search(r"Ssl|SSL|TLS", text):
             return FetchFailed(f"the TLS handshake with {parts.host} failed; if it has no HTTPS, use http://")
-        if isinstance(error, wreq.exceptions.BodyError | wreq.exceptions.DecodingError):
-            return FetchFailed("the response broke off or its compression is damaged")
         return FetchFailed(f"{parts.host} closed the connection without a valid HTTP response")
 
 
@@ -114,15 +124,54 @@ def _cause(error: BaseException) -> str:
     return re.sub(r"uri: \S+", "", str(error))
 
 
-async def _read(reply: wreq.Response, max_bytes: int) -> tuple[bytes, bool]:
-    """The stream yields decoded bytes, so a compression bomb stops at the cap."""
-    chunks, size = [], 0
-    async with reply.stream() as stream:
-        async for chunk in stream:
-            if isinstance(chunk, wreq.HeaderMap):  # trailers
-                continue
-            chunks.append(chunk[: max_bytes - size])
-            size += len(chunk)
-            if size > max_bytes:
-                break
-    return b"".join(chunks), size > max_bytes
+def _lines(headers: wreq.HeaderMap, name: str) -> list[str]:
+    return [str(value, "utf-8", "replace") for value in headers.get_all(name)]
+
+
+def _kept_headers(headers: wreq.HeaderMap) -> dict[str, str]:
+    kept = {}
+    for name in _KEPT_HEADERS:
+        if lines := _lines(headers, name):
+            kept[name] = ", ".join(lines) if name in _LIST_HEADERS else lines[0]
+    return kept
+
+
+async def _read_body(reply: wreq.Response, headers: wreq.HeaderMap, max_bytes: int) -> bytes:
+    """The decoded body. Reading stops once it is longer than `max_bytes`, and so does a compression bomb."""
+    coding = ", ".join(_lines(headers, "content-encoding")).strip().lower()
+    try:
+        async with reply.stream() as stream:
+            if coding in _OUR_CODINGS:
+                return await _read_inflated(stream, max_bytes)
+            return await _read_some(stream, max_bytes + 1)
+    except _BODY_ERRORS:
+        raise FetchFailed(_BROKE_OFF) from None
+
+
+async def _read_inflated(stream: wreq.Streamer, max_bytes: int) -> bytes:
+    inflater = Inflater(max_bytes)
+    parts: list[bytes] = []
+    received = size = 0
+    while size <= max_bytes and (coded := await _read_some(stream, min(_INFLATE_BYTES, max_bytes))):
+        parts.append(await asyncio.to_thread(inflater.feed, coded))
+        size += len(parts[-1])
+        received += len(coded)
+        if received > 2 * max_bytes + _INFLATE_BYTES:  # endless input that decodes to nothing
+            raise FetchFailed(_BROKE_OFF)
+    if received and size <= max_bytes and not inflater.finished:
+        raise FetchFailed(_BROKE_OFF)
+    return b"".join(parts)
+
+
+async def _read_some(stream: wreq.Streamer, enough: int) -> bytes:
+    """At least `enough` bytes, or all that are left."""
+    chunks = []
+    size = 0
+    async for chunk in stream:
+        if isinstance(chunk, wreq.HeaderMap):  # trailers
+            continue
+        chunks.append(chunk)
+        size += len(chunk)
+        if size >= enough:
+            break
+    return b"".join(chunks)

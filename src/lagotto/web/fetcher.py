@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -14,9 +15,10 @@ from lagotto.headers import is_private, lifetime, retry_after
 from lagotto.settings import Settings
 from lagotto.types import RateLimiter
 from lagotto.web.address import AddressPolicy
-from lagotto.web.client import Client, Cookies, Response
+from lagotto.web.client import Client, Cookies
 from lagotto.web.gate import Gate
 from lagotto.web.hosts import Hosts
+from lagotto.web.response import Response
 
 __all__ = ["Admit", "Fetcher", "Response", "Trip"]
 
@@ -26,6 +28,7 @@ Admit = Callable[[str, RequestContext], Awaitable[float]]
 MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _ATTEMPTS = {429: 6, 503: 3}  # a 429 passes; a 503 often does not
+_CONTACT = re.compile("://|@")
 
 
 @dataclass
@@ -51,6 +54,8 @@ class Fetcher:
     ) -> None:
         self._settings = settings
         self._policy = policy
+        own_agent = "user_agent" in settings.model_fields_set
+        self._contact_fix = "put one in USER_AGENT" if own_agent else "set OPERATOR_CONTACT"
         self._client = Client(settings, gate)
         self._hosts = Hosts(rate_limiter, each=settings.fetch_per_host, total=settings.fetch_concurrency)
 
@@ -82,6 +87,8 @@ class Fetcher:
                     response = await self._persist(url, headers, trip, context, interval, max_bytes)
                     if 200 <= response.status < 300 or (response.status == 304 and headers):
                         return response
+                    if response.status not in _REDIRECTS or not response.headers.get("location"):
+                        raise FetchFailed(self._refusal(response.status), http_status=response.status)
                     url = _redirect_target(response)
                     trip.redirect(response)
         except TimeoutError:
@@ -116,10 +123,10 @@ class Fetcher:
             if attempt == 1:  # so that one page that always refuses cannot bring its host to a halt
                 await self._hosts.slow_down(host, asked_at=asked_at, rest=wait if in_time else 0)
             if not in_time and delay:
-                reason = f"{_refusal(response.status)} and asks to wait {delay:.0f} s, past the timeout"
+                reason = self._refusal(response.status, f" and asks to wait {delay:.0f} s, past the timeout")
                 raise OutOfTime(reason, http_status=response.status)
             if not in_time or attempt == _ATTEMPTS[response.status]:
-                raise _refusal(response.status)
+                raise FetchFailed(self._refusal(response.status), http_status=response.status)
             await asyncio.sleep(wait)
 
     async def _ask(
@@ -136,18 +143,18 @@ class Fetcher:
         finally:
             trip.seconds -= time.monotonic() - began
 
+    def _refusal(self, status: int, detail: str = "") -> str:
+        phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
+        reason = f"the site answered {status}{phrase}{detail}"
+        if status in (403, 429) and not _CONTACT.search(self._settings.user_agent):
+            return f"{reason}; if it wants a contact address, as Wikipedia does, {self._contact_fix}"
+        return reason
+
 
 def _redirect_target(response: Response) -> str:
-    location = response.headers.get("location")
-    if response.status not in _REDIRECTS or not location:
-        raise _refusal(response.status)
+    location = response.headers["location"]
     if not (target := urls.resolve(response.url, location)):
         raise FetchFailed("the site redirects to something that is not a valid web address")
     # A browser carries the fragment over a redirect, and an app's route needs that.
     fragment = urls.split(response.url).fragment
     return urls.without_fragment(target if "#" in target else f"{target}#{fragment}")
-
-
-def _refusal(status: int) -> FetchFailed:
-    phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
-    return FetchFailed(f"the site answered {status}{phrase}", http_status=status)

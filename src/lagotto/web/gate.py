@@ -6,7 +6,10 @@ redirect, frame and socket, and a name cannot change its answer between the chec
 
 import asyncio
 import secrets
+import socket
+import struct
 import sys
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import cast
 
@@ -21,11 +24,14 @@ _CONNECT = 1
 _IPV4, _NAME = 1, 3
 _GRANTED, _NOT_ALLOWED, _UNREACHABLE = 0, 2, 4
 _CONNECT_SECONDS = 30
+_DRAIN_SECONDS = 0.1  # for the client to take what a site sent before its connection broke
 _FAILURES_KEPT = 1024
 _DESCRIPTORS = 10_240  # the most that macOS grants
 
 
 class Gate:
+    """The proxy through which every connection to a caller's URL is made, under the address policy."""
+
     def __init__(
         self, policy: AddressPolicy, proxy_url: str | None = None, *, resolver: Resolver = look_up
     ) -> None:
@@ -138,13 +144,43 @@ def _reply(client: asyncio.Transport, code: int) -> None:
 
 
 async def _relay(client: asyncio.Transport, site: "_Pipe") -> None:
-    try:
-        if not client.is_closing():
-            client.set_protocol(_Pipe(site.transport))
-            client.resume_reading()
-            await site.closed.wait()
-    finally:
+    """Copy bytes both ways, and end the client's connection in the way that the site's ended.
+
+    A body with no length is whole only if its connection is closed in good order, so a reset must stay one.
+    """
+    if client.is_closing():
         site.transport.abort()
+        return
+    client_end = _Pipe(site.transport)
+    client_end.connection_made(client)
+    client.set_protocol(client_end)
+    client.resume_reading()
+    client_end.closed.add_done_callback(lambda _: site.transport.abort())
+    try:
+        if await site.closed:
+            client.close()
+        else:
+            await _drain(client)
+    finally:
+        _reset(client)
+        site.transport.abort()
+
+
+async def _drain(client: asyncio.Transport) -> None:
+    """A reset discards what is still on its way, and that may be the end of a whole response."""
+    while not client.is_closing():
+        all_sent = not client.get_write_buffer_size()
+        await asyncio.sleep(_DRAIN_SECONDS)
+        if all_sent:
+            return
+
+
+def _reset(transport: asyncio.Transport) -> None:
+    if not transport.is_closing():
+        linger = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)  # on, for no time
+        with suppress(OSError):
+            transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+        transport.abort()
 
 
 class _Pipe(asyncio.Protocol):
@@ -154,7 +190,9 @@ class _Pipe(asyncio.Protocol):
 
     def __init__(self, other: asyncio.Transport) -> None:
         self._other = other
-        self.closed = asyncio.Event()
+        self._peer_finished = False
+        # True if the peer closed the connection in good order.
+        self.closed: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -171,6 +209,11 @@ class _Pipe(asyncio.Protocol):
         if not self._other.is_closing():
             self._other.resume_reading()
 
+    def eof_received(self) -> None:
+        # libuv reports a reset that arrives together with data as a plain end, and leaves the error unread.
+        connection = self.transport.get_extra_info("socket")
+        self._peer_finished = not connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+
     def connection_lost(self, exc: Exception | None) -> None:
-        self._other.close()
-        self.closed.set()
+        if not self.closed.done():
+            self.closed.set_result(self._peer_finished)

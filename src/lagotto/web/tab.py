@@ -3,14 +3,15 @@
 import asyncio
 import re
 import time
+from typing import Self
 
-from playwright.async_api import Error, Page, Request
+from playwright.async_api import BrowserContext, Error, Page, Request
 from playwright.async_api import Response as Reply
 
 from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, Refused, Unreadable
-from lagotto.web.fetcher import Response
+from lagotto.web.response import Response
 
 _POLL_SECONDS = 0.05
 _QUIET_SECONDS = 0.3  # a page that shows text and waits for nothing is done after this long unchanged
@@ -45,6 +46,14 @@ class Tab:
         page.on("requestfinished", lambda request: self._awaited.discard(request))
         page.on("requestfailed", lambda request: self._awaited.discard(request))
         page.on("response", self._on_response)
+
+    @classmethod
+    async def open(cls, profile: BrowserContext, user_agent: str) -> Self:
+        page = await profile.new_page()
+        # Unlike Playwright's own option, this stops the client hints that would name Chromium beside it.
+        devtools = await profile.new_cdp_session(page)
+        await devtools.send("Emulation.setUserAgentOverride", {"userAgent": user_agent})
+        return cls(page)
 
     async def show(self, url: str, context: RequestContext, max_bytes: int) -> Response:
         try:
