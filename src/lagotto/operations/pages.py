@@ -14,9 +14,9 @@ from lagotto.reading.pool import ReaderPool
 from lagotto.runtime.scheduling import SingleFlight
 from lagotto.types import Cache, Document, Notice, ReadOptions
 from lagotto.web.access import Web
-from lagotto.web.fetcher import Response, Trip
+from lagotto.web.fetcher import RedirectState, Response
 
-__all__ = ["Freshness", "Page", "PageOptions", "Pages"]
+__all__ = ["Freshness", "LoadedPage", "PageOptions", "Pages"]
 
 _KEEP_SECONDS = 7 * 86_400  # an outdated page still serves to revalidate, and when its site is down
 _THIN_CHARACTERS = 400
@@ -29,7 +29,7 @@ class PageOptions(Struct, frozen=True):
     freshness: Freshness = Freshness()
 
 
-class Page(Struct, frozen=True):
+class LoadedPage(Struct, frozen=True):
     document: Document
     notices: tuple[Notice, ...] = ()
     private: bool = False  # it must not be kept for other callers
@@ -45,9 +45,9 @@ class Pages:
         self._web = web
         self._readers = readers
         self._cache = TypedCache[_Copy](cache, "page", _Copy, web.scope)
-        self._flights = SingleFlight[Page]()
+        self._flights = SingleFlight[LoadedPage]()
 
-    async def get(self, url: str, options: PageOptions, context: RequestContext) -> Page:
+    async def get(self, url: str, options: PageOptions, context: RequestContext) -> LoadedPage:
         """The page at a URL that came from `urls.repair` or `urls.resolve`, or a PageError."""
         url = urls.without_fragment(url)
         key = self._cache.key(url, options.read)
@@ -72,11 +72,11 @@ class Pages:
 
     async def _load_once(
         self, key: str, url: str, options: PageOptions, old: _Copy | None, context: RequestContext
-    ) -> Page:
+    ) -> LoadedPage:
         """Join the same work if it is under way, and go on alone if its starter had less time."""
         started_here = False
 
-        async def load() -> Page:
+        async def load() -> LoadedPage:
             nonlocal started_here
             started_here = True
             return await self._load(key, url, options, old, context)
@@ -90,33 +90,33 @@ class Pages:
 
     async def _load(
         self, key: str, url: str, options: PageOptions, old: _Copy | None, context: RequestContext
-    ) -> Page:
+    ) -> LoadedPage:
         await self._readers.room(context)
-        trip = self._web.fetcher.trip()
-        copy, whole = await self._retrieve(url, options, old, trip, context)
+        state = self._web.fetcher.new_state()
+        copy, whole = await self._retrieve(url, options, old, state, context)
         private = headers.is_private(copy.headers) or any(
             urls.split(address).credentials for address in (url, copy.document.url)
         )
         if whole and not private:
-            seconds = min(headers.lifetime(copy.headers), trip.lifetime, _KEEP_SECONDS)
+            seconds = min(headers.lifetime(copy.headers), state.lifetime, _KEEP_SECONDS)
             await self._cache.put(key, CacheEntry.lasting(copy, seconds), keep=_KEEP_SECONDS)
         return _page(copy.document, private=private)
 
     async def _retrieve(
-        self, url: str, options: PageOptions, old: _Copy | None, trip: Trip, context: RequestContext
+        self, url: str, options: PageOptions, old: _Copy | None, state: RedirectState, context: RequestContext
     ) -> tuple[_Copy, bool]:
         """A copy, and whether it is all that more time would have given."""
         fetcher = self._web.fetcher
         admit = self._web.robots.admit if options.polite else None
         conditions = (old.document.url, headers.conditions(old.headers)) if old else None
         while True:
-            response = await fetcher.fetch(url, context, admit=admit, trip=trip, conditions=conditions)
+            response = await fetcher.fetch(url, context, admit=admit, state=state, conditions=conditions)
             if old and response.status == 304:
                 return _Copy(old.document, old.headers | response.headers), True
             document = await self._read_or_render(response, options, context)
             if not document.refresh:
                 return _Copy(document, response.headers), response.cut or not document.notices
-            trip.redirect(response)
+            state.redirect(response)
             url = urls.without_fragment(document.refresh)
 
     async def _read_or_render(
@@ -171,6 +171,8 @@ def _scripts_may_add(document: Document, response: Response) -> bool:
     return thin and b"<script" in response.body
 
 
-def _page(document: Document, *notices: Notice, private: bool = False) -> Page:
+def _page(document: Document, *notices: Notice, private: bool = False) -> LoadedPage:
     url = urls.without_credentials(document.url)
-    return Page(document, tuple(replace(each, url=url) for each in (*notices, *document.notices)), private)
+    return LoadedPage(
+        document, tuple(replace(each, url=url) for each in (*notices, *document.notices)), private
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from lagotto import __version__
 
-_GATHER_SECONDS = 0.05
+_BATCH_SECONDS = 0.05
 _MAX_UNWRITTEN_BYTES = 16_000_000
 _MAX_SECONDS = 365 * 86400
 _CLOSE_SECONDS = 3
@@ -40,23 +40,23 @@ class NoCache:
 class WriteBehindCache:
     def __init__(self, backend: CacheBackend) -> None:
         self._backend = backend
-        self._gathered: dict[bytes, StoredValue] = {}
-        self._gathered_bytes = 0
+        self._pending: dict[bytes, StoredValue] = {}
+        self._pending_bytes = 0
         self._writing: dict[bytes, StoredValue] = {}
         self._writer: asyncio.Task[None] | None = None
 
     async def get(self, key: str) -> bytes | None:
         digest = _digest(key)
-        if entry := self._gathered.get(digest) or self._writing.get(digest):
+        if entry := self._pending.get(digest) or self._writing.get(digest):
             return entry.value if entry.expires > time.time() else None
         return await self._backend.read(digest)
 
     async def set(self, key: str, value: bytes, seconds: float) -> None:
-        if self._gathered_bytes > _MAX_UNWRITTEN_BYTES:
+        if self._pending_bytes > _MAX_UNWRITTEN_BYTES:
             # The backend cannot keep up. Keep nothing, but see that an older value goes.
             value, seconds = b"", 0
-        self._gathered[_digest(key)] = StoredValue(value, time.time() + min(seconds, _MAX_SECONDS))
-        self._gathered_bytes += len(value)
+        self._pending[_digest(key)] = StoredValue(value, time.time() + min(seconds, _MAX_SECONDS))
+        self._pending_bytes += len(value)
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write())
 
@@ -65,9 +65,9 @@ class WriteBehindCache:
             await asyncio.wait([self._writer], timeout=_CLOSE_SECONDS)
 
     async def _write(self) -> None:
-        while self._gathered:
-            await asyncio.sleep(_GATHER_SECONDS)
-            self._writing, self._gathered, self._gathered_bytes = self._gathered, {}, 0
+        while self._pending:
+            await asyncio.sleep(_BATCH_SECONDS)
+            self._writing, self._pending, self._pending_bytes = self._pending, {}, 0
             try:
                 await self._backend.write(self._writing)
             finally:

@@ -23,7 +23,7 @@ _LAYOUT = crc32(repr(_SCHEMA).encode()) >> 1
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
 
-class _Outdated(sqlite3.DatabaseError):
+class _OutdatedLayout(sqlite3.DatabaseError):
     sqlite_errorcode = sqlite3.SQLITE_ERROR
 
 
@@ -146,7 +146,7 @@ class DiskBackend:
             """)
             if _pragma(db, "user_version") != _LAYOUT:
                 if db.execute("SELECT 1 FROM sqlite_master").fetchall():
-                    raise _Outdated
+                    raise _OutdatedLayout
                 for statement in (*_SCHEMA, f"PRAGMA user_version = {_LAYOUT}"):
                     db.execute(statement)
             db.commit()

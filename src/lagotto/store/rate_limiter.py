@@ -1,4 +1,4 @@
-"""Pacing within one process."""
+"""Rate limiting within one process."""
 
 import time
 
@@ -6,19 +6,19 @@ _SWEEP_FROM = 4096
 
 
 class LocalRateLimiter:
-    """The generic cell rate algorithm: one number a name, the moment by which its booked calls are spent."""
+    """The generic cell rate algorithm: one number a name, the moment by which its reserved calls are spent."""
 
     def __init__(self) -> None:
-        self._booked_until: dict[str, float] = {}
+        self._reserved_until: dict[str, float] = {}
         self._blocked_until: dict[str, float] = {}
         self._sweep_at = _SWEEP_FROM
 
     async def reserve(self, name: str, interval: float, *, max_wait: float, burst: int = 1) -> float:
         now = time.monotonic()
-        booked = max(now, self._booked_until.get(name, now))
-        start = max(now, booked - (burst - 1) * interval, self._blocked_until.get(name, now))
+        reserved = max(now, self._reserved_until.get(name, now))
+        start = max(now, reserved - (burst - 1) * interval, self._blocked_until.get(name, now))
         if interval and start - now <= max_wait:
-            self._booked_until[name] = max(booked, start) + interval
+            self._reserved_until[name] = max(reserved, start) + interval
             self._sweep(now)
         return start - now
 
@@ -31,7 +31,7 @@ class LocalRateLimiter:
         return max(0.0, self._blocked_until.get(name, 0) - time.monotonic())
 
     def _sweep(self, now: float) -> None:
-        if len(self._booked_until) + len(self._blocked_until) > self._sweep_at:
-            self._booked_until = {name: at for name, at in self._booked_until.items() if at > now}
+        if len(self._reserved_until) + len(self._blocked_until) > self._sweep_at:
+            self._reserved_until = {name: at for name, at in self._reserved_until.items() if at > now}
             self._blocked_until = {name: at for name, at in self._blocked_until.items() if at > now}
-            self._sweep_at = _SWEEP_FROM + 2 * (len(self._booked_until) + len(self._blocked_until))
+            self._sweep_at = _SWEEP_FROM + 2 * (len(self._reserved_until) + len(self._blocked_until))

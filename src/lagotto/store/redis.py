@@ -32,15 +32,15 @@ _RESERVE = """
 local interval, max_wait, burst = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
-local booked = math.max(0, (tonumber(redis.call('GET', KEYS[1])) or 0) - now)
-local wait = math.max(0, booked - (burst - 1) * interval, redis.call('PTTL', KEYS[2]))
+local reserved = math.max(0, (tonumber(redis.call('GET', KEYS[1])) or 0) - now)
+local wait = math.max(0, reserved - (burst - 1) * interval, redis.call('PTTL', KEYS[2]))
 if interval > 0 and wait <= max_wait then
-    booked = math.max(booked, wait) + interval
-    redis.call('SET', KEYS[1], string.format('%.3f', now + booked), 'PX', math.ceil(booked))
+    reserved = math.max(reserved, wait) + interval
+    redis.call('SET', KEYS[1], string.format('%.3f', now + reserved), 'PX', math.ceil(reserved))
 end
 return tostring(wait)
 """
-_REST = """
+_BLOCK = """
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1], '', 'PX', ARGV[1]) end
 """
 
@@ -65,7 +65,7 @@ class RedisLink:
             if self._prober is not None:
                 return None
             try:
-                async with _patience(seconds):
+                async with _timeout_in_ticks(seconds):
                     return await command()
             except ResponseError as error:  # full or read-only: it is quick, and other commands may work
                 self._health.failed(*_explain(error))
@@ -92,7 +92,7 @@ class RedisLink:
         while True:
             await asyncio.sleep(_PROBE_EVERY)
             try:
-                async with _patience(_REQUEST_SECONDS):
+                async with _timeout_in_ticks(_REQUEST_SECONDS):
                     await self._touch()
             except ResponseError:
                 break
@@ -104,7 +104,7 @@ class RedisLink:
 
 
 @asynccontextmanager
-async def _patience(seconds: float) -> AsyncIterator[None]:
+async def _timeout_in_ticks(seconds: float) -> AsyncIterator[None]:
     """A timeout that counts ticks of the event loop, so that our own stalls are not blamed on Redis."""
     loop = asyncio.get_running_loop()
     timer: asyncio.TimerHandle
@@ -155,39 +155,39 @@ class RedisBackend:
 
 
 class RedisRateLimiter:
-    """Paces all replicas together, and this one alone while Redis is away."""
+    """A rate limiter for all replicas together, and for this one alone while Redis is away."""
 
     def __init__(self, link: RedisLink) -> None:
         self._link = link
-        self._alone = LocalRateLimiter()
+        self._local = LocalRateLimiter()
         self._reserve = link.client.register_script(_RESERVE)
-        self._rest = link.client.register_script(_REST)
+        self._block = link.client.register_script(_BLOCK)
 
     async def reserve(self, name: str, interval: float, *, max_wait: float, burst: int = 1) -> float:
-        keys = [_pace_key("booked", name), _pace_key("rest", name)]
+        keys = [_limiter_key("reserved", name), _limiter_key("blocked", name)]
         terms = [_capped(interval) * 1000, _capped(max_wait) * 1000, burst]
         wait = await self._link.ask(lambda: self._reserve(keys, terms))
         if wait is None:
-            return await self._alone.reserve(name, interval, max_wait=max_wait, burst=burst)
+            return await self._local.reserve(name, interval, max_wait=max_wait, burst=burst)
         if (seconds := float(wait) / 1000) <= max_wait:  # so that an outage brings no fresh burst
-            await self._alone.reserve(name, interval, max_wait=math.inf, burst=burst)
+            await self._local.reserve(name, interval, max_wait=math.inf, burst=burst)
         return seconds
 
     async def block(self, name: str, seconds: float) -> None:
-        await self._alone.block(name, seconds)
+        await self._local.block(name, seconds)
         if (length := _milliseconds(seconds)) > 0:
-            await self._link.ask(lambda: self._rest([_pace_key("rest", name)], [length]))
+            await self._link.ask(lambda: self._block([_limiter_key("blocked", name)], [length]))
 
     async def blocked_for(self, name: str) -> float:
-        left = await self._link.ask(lambda: self._link.client.pttl(_pace_key("rest", name)))
-        return max((left or 0) / 1000, await self._alone.blocked_for(name))
+        left = await self._link.ask(lambda: self._link.client.pttl(_limiter_key("blocked", name)))
+        return max((left or 0) / 1000, await self._local.blocked_for(name))
 
 
 def _cache_key(key: bytes) -> str:
     return f"lagotto:cache:{key.hex()}"
 
 
-def _pace_key(kind: str, name: str) -> bytes:
+def _limiter_key(kind: str, name: str) -> bytes:
     return f"lagotto:{kind}:{name}".encode(errors="surrogatepass")
 
 

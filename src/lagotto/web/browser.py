@@ -24,14 +24,14 @@ _CLOSE_SECONDS = 10
 _READ_SECONDS = 0.5  # of the deadline, kept for taking the HTML of a page that is still changing
 
 
-class _Running(NamedTuple):
+class _BrowserProcess(NamedTuple):
     browser: "playwright.Browser"
     gate: Gate
     cleanup: AsyncExitStack
     work: TaskSet  # what still talks to this browser
 
 
-class _Crashed(Unreadable):
+class _BrowserCrashed(Unreadable):
     pass
 
 
@@ -40,15 +40,15 @@ class Browser:
         self._settings = settings
         self._policy = policy
         self._idle_seconds = idle_seconds
-        self._turns = FairSemaphore(PAGES_AT_ONCE)
-        self._launch: asyncio.Task[_Running] | None = None
+        self._slots = FairSemaphore(PAGES_AT_ONCE)
+        self._launch: asyncio.Task[_BrowserProcess] | None = None
         self._idle: asyncio.TimerHandle | None = None
         self._stops = TaskSet()
 
     async def render(self, url: str, context: RequestContext) -> Response:
         """The page at `url` once its scripts have run."""
         try:
-            async with asyncio.timeout(context.time_left), self._turns.hold(context):
+            async with asyncio.timeout(context.time_left), self._slots.hold(context):
                 with context.timed("render"):
                     response = await self._render_past_crashes(url, context)
         except TimeoutError:
@@ -81,7 +81,7 @@ class Browser:
         """The browser may have died while it was idle, or through another page's fault."""
         try:
             return await self._render(url, context)
-        except _Crashed:
+        except _BrowserCrashed:
             return await self._render(url, context)
 
     async def _render(self, url: str, context: RequestContext) -> Response:
@@ -93,7 +93,7 @@ class Browser:
         finally:
             showing.cancel()  # a caller that leaves does not wait for its page to close
 
-    async def _show(self, running: _Running, url: str, context: RequestContext) -> Response:
+    async def _show(self, running: _BrowserProcess, url: str, context: RequestContext) -> Response:
         from lagotto.web.tab import Tab
 
         context = context.within(self._settings.fetch_timeout)
@@ -112,11 +112,13 @@ class Browser:
         except (PageError, TimeoutError):
             raise
         except Exception:  # Playwright has no class of error for the death of its own driver
-            raise _Crashed("the browser crashed while the page's scripts ran") from None
+            raise _BrowserCrashed("the browser crashed while the page's scripts ran") from None
         finally:
             await asyncio.shield(running.work.spawn(self._close_context(opening, running)))
 
-    async def _close_context(self, opening: "asyncio.Task[playwright.BrowserContext]", of: _Running) -> None:
+    async def _close_context(
+        self, opening: "asyncio.Task[playwright.BrowserContext]", of: _BrowserProcess
+    ) -> None:
         try:
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await (await opening).close()
@@ -124,7 +126,7 @@ class Browser:
             if self._current() is of:  # and not one that has replaced it meanwhile
                 self._retire()
 
-    async def _running(self) -> _Running:
+    async def _running(self) -> _BrowserProcess:
         if self._launch and self._launch.done():
             running = self._current()
             if not running or not running.browser.is_connected():
@@ -135,18 +137,18 @@ class Browser:
         # A caller with little time leaves a warm browser for the next.
         return await asyncio.shield(self._launch)
 
-    def _current(self) -> _Running | None:
+    def _current(self) -> _BrowserProcess | None:
         launch = self._launch
         return launch.result() if launch and launch.done() and not launch.exception() else None
 
-    async def _start(self) -> _Running:
+    async def _start(self) -> _BrowserProcess:
         program = await asyncio.to_thread(chromium.locate, self._settings)
         async with AsyncExitStack() as cleanup:
             gate = Gate(self._policy, self._settings.outbound_proxy)
             await gate.open(password=False)  # Chromium cannot send one over SOCKS
             cleanup.push_async_callback(gate.aclose)
             browser = await chromium.launch(program, self._settings, cleanup)
-            return _Running(browser, gate, cleanup.pop_all(), TaskSet())
+            return _BrowserProcess(browser, gate, cleanup.pop_all(), TaskSet())
 
     def _close_when_idle(self) -> None:
         if self._idle:
@@ -155,7 +157,7 @@ class Browser:
             self._idle = asyncio.get_running_loop().call_later(self._idle_seconds, self._retire_if_idle)
 
     def _retire_if_idle(self) -> None:
-        if not self._turns.active:
+        if not self._slots.active:
             self._retire()
 
     def _retire(self) -> None:
@@ -163,7 +165,7 @@ class Browser:
         if launch:
             self._stops.spawn(self._stop(launch))
 
-    async def _stop(self, launch: asyncio.Task[_Running]) -> None:
+    async def _stop(self, launch: asyncio.Task[_BrowserProcess]) -> None:
         with suppress(PageError):
             running = await launch
             await running.work.join()

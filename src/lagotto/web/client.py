@@ -44,7 +44,7 @@ _WREQ_ERRORS: tuple[type[Exception], ...] = tuple(
 _BODY_ERRORS: tuple[type[Exception], ...] = (*_WREQ_ERRORS, zlib.error)
 
 
-class Client:
+class HttpClient:
     """The HTTP client for callers' URLs."""
 
     def __init__(self, settings: Settings, gate: Gate) -> None:

@@ -15,12 +15,12 @@ from lagotto.headers import is_private, lifetime, retry_after
 from lagotto.settings import Settings
 from lagotto.types import RateLimiter
 from lagotto.web.address import AddressPolicy
-from lagotto.web.client import Client, Cookies
+from lagotto.web.client import Cookies, HttpClient
 from lagotto.web.gate import Gate
-from lagotto.web.hosts import Hosts
+from lagotto.web.hosts import HostLimiter
 from lagotto.web.response import Response
 
-__all__ = ["Admit", "Fetcher", "Response", "Trip"]
+__all__ = ["Admit", "Fetcher", "RedirectState", "Response"]
 
 # Awaited before each hop. It raises to refuse the URL, or gives the least seconds between requests.
 Admit = Callable[[str, RequestContext], Awaitable[float]]
@@ -32,7 +32,7 @@ _CONTACT = re.compile("://|@")
 
 
 @dataclass
-class Trip:
+class RedirectState:
     """What the hops toward one page share. Cookies live no longer than this."""
 
     seconds: float  # left for time on the wire; waiting for a turn is bounded by the deadline alone
@@ -56,11 +56,13 @@ class Fetcher:
         self._policy = policy
         own_agent = "user_agent" in settings.model_fields_set
         self._contact_fix = "put one in USER_AGENT" if own_agent else "set OPERATOR_CONTACT"
-        self._client = Client(settings, gate)
-        self._hosts = Hosts(rate_limiter, each=settings.fetch_per_host, total=settings.fetch_concurrency)
+        self._client = HttpClient(settings, gate)
+        self._hosts = HostLimiter(
+            rate_limiter, each=settings.fetch_per_host, total=settings.fetch_concurrency
+        )
 
-    def trip(self) -> Trip:
-        return Trip(self._settings.fetch_timeout)
+    def new_state(self) -> RedirectState:
+        return RedirectState(self._settings.fetch_timeout)
 
     async def fetch(
         self,
@@ -69,14 +71,14 @@ class Fetcher:
         *,
         admit: Admit | None = None,
         max_bytes: int | None = None,
-        trip: Trip | None = None,
+        state: RedirectState | None = None,
         conditions: tuple[str, dict[str, str]] | None = None,
     ) -> Response:
         """A successful response, or a PageError.
 
         `conditions` are headers for the one URL that they came from, which may then answer 304.
         """
-        trip = trip or self.trip()
+        state = state or self.new_state()
         max_bytes = min(max_bytes or self._settings.fetch_max_bytes, self._settings.fetch_max_bytes)
         try:
             async with asyncio.timeout(context.time_left):
@@ -84,24 +86,24 @@ class Fetcher:
                     self._policy.check_url(url)
                     interval = await admit(url, context) if admit else 0
                     headers = conditions[1] if conditions and conditions[0] == url else {}
-                    response = await self._persist(url, headers, trip, context, interval, max_bytes)
+                    response = await self._with_retries(url, headers, state, context, interval, max_bytes)
                     if 200 <= response.status < 300 or (response.status == 304 and headers):
                         return response
                     if response.status not in _REDIRECTS or not response.headers.get("location"):
                         raise FetchFailed(self._refusal(response.status), http_status=response.status)
                     url = _redirect_target(response)
-                    trip.redirect(response)
+                    state.redirect(response)
         except TimeoutError:
             raise OutOfTime("the site did not answer before the request's timeout") from None
 
     def close(self) -> None:
         self._client.close()
 
-    async def _persist(
+    async def _with_retries(
         self,
         url: str,
         headers: dict[str, str],
-        trip: Trip,
+        state: RedirectState,
         context: RequestContext,
         interval: float,
         cap: int,
@@ -110,9 +112,9 @@ class Fetcher:
         host = urls.split(url).authority
         attempt = 0
         while True:
-            async with self._hosts.visit(host, context, interval):
+            async with self._hosts.hold(host, context, interval):
                 asked_at = time.monotonic()
-                response = await self._ask(url, headers, trip, cap, context)
+                response = await self._ask(url, headers, state, cap, context)
             if response.status not in _ATTEMPTS:
                 self._hosts.speed_up(host)
                 return response
@@ -121,7 +123,7 @@ class Fetcher:
             wait = 0.125 * 2**attempt if delay is None else delay
             in_time = wait < context.time_left
             if attempt == 1:  # so that one page that always refuses cannot bring its host to a halt
-                await self._hosts.slow_down(host, asked_at=asked_at, rest=wait if in_time else 0)
+                await self._hosts.slow_down(host, asked_at=asked_at, block=wait if in_time else 0)
             if not in_time and delay:
                 reason = self._refusal(response.status, f" and asks to wait {delay:.0f} s, past the timeout")
                 raise OutOfTime(reason, http_status=response.status)
@@ -130,18 +132,18 @@ class Fetcher:
             await asyncio.sleep(wait)
 
     async def _ask(
-        self, url: str, headers: dict[str, str], trip: Trip, cap: int, context: RequestContext
+        self, url: str, headers: dict[str, str], state: RedirectState, cap: int, context: RequestContext
     ) -> Response:
         began = time.monotonic()
         try:
             with context.timed("fetch"):
-                async with asyncio.timeout(trip.seconds):
-                    return await self._client.get(url, headers, trip.cookies, cap)
+                async with asyncio.timeout(state.seconds):
+                    return await self._client.get(url, headers, state.cookies, cap)
         except TimeoutError:
             limit = self._settings.fetch_timeout
             raise FetchFailed(f"the site took longer than {limit:g} s (FETCH_TIMEOUT)") from None
         finally:
-            trip.seconds -= time.monotonic() - began
+            state.seconds -= time.monotonic() - began
 
     def _refusal(self, status: int, detail: str = "") -> str:
         phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")

@@ -93,7 +93,7 @@ class Gate:
         writer.write(bytes([1, not right]))
         return right
 
-    async def _connect(self, host: str, port: int, client: asyncio.Transport) -> "_Pipe | None":
+    async def _connect(self, host: str, port: int, client: asyncio.Transport) -> "_RelayEnd | None":
         try:
             connection = await self._dialer.connect(host, port)
         except PageError as error:
@@ -107,7 +107,9 @@ class Gate:
         self._failures.pop((host.rstrip("."), port), None)
         # The reply must come before anything that the site says.
         _reply(client, _GRANTED)
-        _, site = await asyncio.get_running_loop().create_connection(lambda: _Pipe(client), sock=connection)
+        _, site = await asyncio.get_running_loop().create_connection(
+            lambda: _RelayEnd(client), sock=connection
+        )
         return site
 
 
@@ -143,7 +145,7 @@ def _reply(client: asyncio.Transport, code: int) -> None:
         client.write(bytes([5, code, 0, _IPV4]) + bytes(6))
 
 
-async def _relay(client: asyncio.Transport, site: "_Pipe") -> None:
+async def _relay(client: asyncio.Transport, site: "_RelayEnd") -> None:
     """Copy bytes both ways, and end the client's connection in the way that the site's ended.
 
     A body with no length is whole only if its connection is closed in good order, so a reset must stay one.
@@ -151,7 +153,7 @@ async def _relay(client: asyncio.Transport, site: "_Pipe") -> None:
     if client.is_closing():
         site.transport.abort()
         return
-    client_end = _Pipe(site.transport)
+    client_end = _RelayEnd(site.transport)
     client_end.connection_made(client)
     client.set_protocol(client_end)
     client.resume_reading()
@@ -183,7 +185,7 @@ def _reset(transport: asyncio.Transport) -> None:
         transport.abort()
 
 
-class _Pipe(asyncio.Protocol):
+class _RelayEnd(asyncio.Protocol):
     """One end of a relay. Protocols copy bytes at a fraction of the cost of streams."""
 
     transport: asyncio.Transport

@@ -26,7 +26,7 @@ class _Slowdown:
     since: float = 0.0
 
 
-class _Share(FairSemaphore):
+class _RequestSlots(FairSemaphore):
     """One call's places at one host.
 
     The host's last place is kept from it, so that its slow pages shut no other caller out, until it has shown
@@ -45,20 +45,20 @@ class _Share(FairSemaphore):
             self.release()
 
 
-class Hosts:
+class HostLimiter:
     def __init__(self, rate_limiter: RateLimiter, *, each: int, total: int) -> None:
         self._rate_limiter = rate_limiter
         self._each = each
         self._all = FairSemaphore(total)
         self._by_host: WeakValueDictionary[str, FairSemaphore] = WeakValueDictionary()
-        self._by_call: WeakValueDictionary[tuple[str, str], _Share] = WeakValueDictionary()
+        self._by_request: WeakValueDictionary[tuple[str, str], _RequestSlots] = WeakValueDictionary()
         self._slowed: dict[str, _Slowdown] = {}
         QUEUE_DEPTH.labels("fetch").set_function(self._waiting)
 
     @asynccontextmanager
-    async def visit(self, host: str, context: RequestContext, interval: float = 0) -> AsyncIterator[None]:
+    async def hold(self, host: str, context: RequestContext, interval: float = 0) -> AsyncIterator[None]:
         """Wait until a request to `host` may start, at least `interval` after the one before."""
-        mine = self._by_call.setdefault((host, context.id), _Share(self._each))
+        mine = self._by_request.setdefault((host, context.id), _RequestSlots(self._each))
         everyone = self._by_host.setdefault(host, FairSemaphore(self._each))
         async with mine.hold(context), everyone.hold(context):
             await self._keep_pace(host, context, interval)
@@ -67,7 +67,7 @@ class Hosts:
                 yield
                 mine.note(time.monotonic() - began)
 
-    async def slow_down(self, host: str, *, asked_at: float, rest: float) -> None:
+    async def slow_down(self, host: str, *, asked_at: float, block: float) -> None:
         """The host refused a request sent at `asked_at` as one too many."""
         now = time.monotonic()
         self._slowed = {h: s for h, s in self._slowed.items() if now - s.since < _MEMORY_SECONDS}
@@ -75,8 +75,8 @@ class Hosts:
         if asked_at >= slowdown.since:  # requests already under way say nothing about the new pace
             slowdown.interval = min(max(_BACKOFF * slowdown.interval, _FIRST_INTERVAL), _LONGEST_INTERVAL)
             slowdown.since = now
-        if rest:
-            await self._rate_limiter.block(f"host:{host}", rest)
+        if block:
+            await self._rate_limiter.block(f"host:{host}", block)
 
     def speed_up(self, host: str) -> None:
         if slowdown := self._slowed.get(host):
@@ -94,9 +94,9 @@ class Hosts:
                 reason = f"{host} limits requests, and the next is not due for {wait:.0f} s"
                 raise OutOfTime(reason, http_status=429)
             await asyncio.sleep(wait)
-            if not await self._rate_limiter.blocked_for(name):  # a rest may have begun meanwhile
+            if not await self._rate_limiter.blocked_for(name):  # a block may have begun meanwhile
                 return
 
     def _waiting(self) -> float:
-        queues = [self._all, *self._by_host.values(), *self._by_call.values()]
+        queues = [self._all, *self._by_host.values(), *self._by_request.values()]
         return sum(queue.waiting.total() for queue in queues)

@@ -23,7 +23,7 @@ _CACHE_BYTES = 2_000_000  # of the files; parsed rules take about ten times that
 _ENTRY_BYTES = 1000  # counted for each site, so that empty files cannot fill the memory either
 
 
-class _Rules(NamedTuple):
+class _CachedRules(NamedTuple):
     parsed: "Protego"
     size: int
     expires: float
@@ -33,9 +33,9 @@ class Robots:
     def __init__(self, fetcher: Fetcher, *, keep_seconds: float = 600) -> None:
         self._fetcher = fetcher
         self._keep_seconds = keep_seconds
-        self._cache: OrderedDict[str, _Rules] = OrderedDict()
+        self._cache: OrderedDict[str, _CachedRules] = OrderedDict()
         self._cached_bytes = 0
-        self._fetches = SingleFlight[_Rules]()
+        self._fetches = SingleFlight[_CachedRules]()
 
     async def admit(self, url: str, context: RequestContext) -> float:
         """The seconds to leave between requests to `url`'s host. Raises if a crawler may not read `url`."""
@@ -66,7 +66,7 @@ class Robots:
         except TimeoutError:
             raise FetchFailed("timed out waiting for the site's robots.txt") from None
 
-    async def _renew(self, home: str) -> _Rules:
+    async def _renew(self, home: str) -> _CachedRules:
         try:
             body = await self._fetch(home)
             parsed, size = await asyncio.to_thread(_parse, body), len(body) + _ENTRY_BYTES
@@ -76,7 +76,7 @@ class Robots:
             parsed, size, _ = self._cache[home]  # the last rules stand while the file is out of reach
         if old := self._cache.pop(home, None):
             self._cached_bytes -= old.size
-        rules = self._cache[home] = _Rules(parsed, size, time.monotonic() + self._keep_seconds)
+        rules = self._cache[home] = _CachedRules(parsed, size, time.monotonic() + self._keep_seconds)
         self._cached_bytes += size
         while self._cached_bytes > _CACHE_BYTES:
             self._cached_bytes -= self._cache.popitem(last=False)[1].size

@@ -9,7 +9,7 @@ from lagotto.operations.crawl.topic import CrawlTopic
 from lagotto.operations.crawl.topic_classifier import TopicFeatures
 from lagotto.operations.crawl.topic_scorer import TopicScorer
 from lagotto.operations.crawl.types import CrawlSpec
-from lagotto.operations.pages import Page, PageOptions, Pages
+from lagotto.operations.pages import LoadedPage, PageOptions, Pages
 from lagotto.ranking import Ranker
 from lagotto.types import Document, Notice, ReadOptions
 from lagotto.web.robots import Robots
@@ -94,7 +94,7 @@ class Visitor:
         read = ReadOptions(content=False, links=True, link_context=self._read.link_context)
         return (await self._get(url, read, context, render=False)).document
 
-    async def _get(self, url: str, read: ReadOptions, context: RequestContext, *, render: bool) -> Page:
+    async def _get(self, url: str, read: ReadOptions, context: RequestContext, *, render: bool) -> LoadedPage:
         # Pages asks robots.txt only before a fetch: not for a cached page, nor one that scripts led to.
         await self._admit(url, context)
         options = PageOptions(read=read, render=render, polite=True, freshness=self._freshness)
@@ -109,7 +109,7 @@ class Visitor:
             return 0
         return await self._robots.admit(url, context)
 
-    async def _score(self, page: Page) -> VisitedPage:
+    async def _score(self, page: LoadedPage) -> VisitedPage:
         spec, document = self._spec, page.document
         if not self.scorer:
             return VisitedPage(document, page.notices)

@@ -11,7 +11,7 @@ from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import PageError
 from lagotto.markdown import without_links
-from lagotto.operations.pages import Page, PageOptions, Pages
+from lagotto.operations.pages import LoadedPage, PageOptions, Pages
 from lagotto.ranking import detect_language
 from lagotto.runtime.tasks import cancel_all
 from lagotto.types import Document, Hit, Image, Notice
@@ -33,7 +33,7 @@ class SearchCandidate:
 
     hit: Hit
     position: int  # in the engines' order, from 0
-    page: Page | None = None
+    page: LoadedPage | None = None
     failure: str | None = None  # why there is no page, if one was wanted
 
     @property
