@@ -3,12 +3,18 @@ from contextlib import ExitStack
 
 import pytest
 
+from lagotto.runtime.system import usable_cpus
 from lagotto.settings import Settings
 from tests.support.searxng import Searxng
 from tests.support.server import Server
 from tests.support.site import Site
 
 pytest_plugins = ["tests.support.services"]
+
+
+def pytest_xdist_auto_num_workers(config):
+    """More workers than CPUs, since many tests wait for a slow site or a timeout."""
+    return min(2 * usable_cpus(), 8)
 
 
 @pytest.fixture(scope="session")

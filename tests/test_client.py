@@ -34,6 +34,22 @@ def test_every_operation_works_in_process_and_closing_leaves_no_process(searxng,
         client.extract(home)
 
 
+def test_the_host_programs_own_settings_are_not_ours(monkeypatch, tmp_path, home):
+    hosts = {
+        "DATABASE_URL": "mysql://db/shop",
+        "REDIS_URL": "cache:6379",
+        "RENDER": "true",
+        "WORKERS": "auto",
+    }
+    for name, value in hosts.items():
+        monkeypatch.setenv(name, value)
+    with Lagotto(allow_private_networks=True, data_dir=tmp_path) as client:
+        assert client.extract(home)["results"][0]["title"] == "Home"
+    monkeypatch.setenv("LAGOTTO_WORKERS", "auto")
+    with pytest.raises(SettingsError, match="LAGOTTO_WORKERS"):
+        Lagotto()
+
+
 def test_the_async_client_serves_one_loop_after_another_and_can_be_cancelled(site, home):
     client = AsyncLagotto(**TEST_SETTINGS)
     assert asyncio.run(client.extract(home))["results"][0]["title"] == "Home"

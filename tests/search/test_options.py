@@ -94,7 +94,7 @@ def named(response):
         ({"query": "otters news", "auto_parameters": True}, {"news"}),
         ({"query": "otters news", "auto_parameters": True, "topic": "general"}, ALL),
     ],
-    ids=str,
+    ids=lambda value: str(value) if isinstance(value, dict) else "",
 )
 def test_a_field_changes_which_pages_come(search, fields, expected):
     assert named(search(**fields)).keys() == expected

@@ -136,8 +136,9 @@ def test_hanging_up_stops_a_tool(server, site, accept):
     wait_for(lambda: site.requests and not site.active, 3)
 
 
-async def test_stdio_serves_the_same_tools_under_tavilys_names(site):
-    env = environment(mcp_tool_prefix="tavily")
+async def test_stdio_serves_the_same_tools_under_tavilys_names_whatever_its_project_sets(site):
+    projects = {"DATABASE_URL": "mysql://db/shop", "RENDER": "true", "WORKERS": "auto"}
+    env = environment(mcp_tool_prefix="tavily") | projects
     async with Client(
         StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=env)
     ) as client:

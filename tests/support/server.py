@@ -25,6 +25,7 @@ TEST_SETTINGS = {
 def environment(**settings):
     """The environment for a Lagotto process. None unsets one of the test settings."""
     chosen = TEST_SETTINGS | settings
+    chosen.setdefault("lagotto_render", chosen["render"])  # the only name that an embedded Lagotto reads
     return os.environ | {name.upper(): str(value) for name, value in chosen.items() if value is not None}
 
 
@@ -73,6 +74,7 @@ class Server:
             self.process.wait(20)
         finally:
             self.process.kill()
+            self.process.wait()
 
     def __enter__(self):
         return self
