@@ -17,7 +17,7 @@ from lagotto.operations.snapshots import Snapshots
 from lagotto.ranking import Ranker
 from lagotto.reading.pool import ReaderPool
 from lagotto.settings import Settings
-from lagotto.sources import Chain
+from lagotto.sources import FallbackSource
 from lagotto.store.stores import Stores
 from lagotto.web.access import Web
 
@@ -33,13 +33,13 @@ class Engine:
         self.stores = stores
         self.web = web
         self.readers = readers
-        self.chain = Chain(settings, stores.rate_limiter)
+        self.sources = FallbackSource(settings, stores.rate_limiter)
         self.ranker = Ranker(settings)
         self.llm = llm.connect(settings)
 
         pages = Pages(web, readers, stores.cache)
         answerer = Answerer(self.llm, self.ranker)
-        self.search = Searcher(settings, self.chain, pages, self.ranker, answerer, web, stores.cache).search
+        self.search = Searcher(settings, self.sources, pages, self.ranker, answerer, web, stores.cache).search
         self.extract = Extractor(pages, self.ranker).extract
         self.crawl = Crawler(settings, pages, web.robots, self.ranker).crawl
         self.snapshots = Snapshots(stores.cache, web.scope)
@@ -65,7 +65,7 @@ class Engine:
             web = await Web.open(settings, stores.rate_limiter)
             stack.push_async_callback(web.aclose)
             engine = cls(settings, stores, web, readers)
-            for part in (engine.chain, engine.ranker, engine.llm, engine.research):
+            for part in (engine.sources, engine.ranker, engine.llm, engine.research):
                 if part:
                     stack.push_async_callback(part.aclose)
             yield engine

@@ -5,7 +5,7 @@ import pytest
 from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
 from lagotto.settings import load_settings
-from lagotto.sources import Chain, Query
+from lagotto.sources import FallbackSource, SearchQuery
 from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import Engines
 from tests.sources.searx import running_searx
@@ -13,11 +13,11 @@ from tests.sources.stub import Stub
 from tests.support.loopback import Reply
 
 
-class Searcher(Chain):
-    """A chain with shorter words for tests."""
+class Searcher(FallbackSource):
+    """A `FallbackSource` with shorter words for tests."""
 
     async def find(self, text="truffle dogs", seconds=20, **fields):
-        return await self.search(Query(text, **fields), RequestContext.with_timeout(seconds))
+        return await self.search(SearchQuery(text, **fields), RequestContext.with_timeout(seconds))
 
     async def urls(self, *args, **fields):
         return [hit.url for hit in (await self.find(*args, **fields)).hits]
@@ -32,8 +32,8 @@ class Searcher(Chain):
 
 
 @pytest.fixture
-async def chain():
-    """Makes chains from settings, and closes them."""
+async def sources():
+    """Makes them from settings, and closes them."""
     made = []
 
     def make(rate_limiter=None, **settings):

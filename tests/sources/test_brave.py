@@ -15,9 +15,9 @@ A = "https://a.example/"
 
 
 @pytest.fixture
-async def search(chain, engines, monkeypatch):
+async def search(sources, engines, monkeypatch):
     monkeypatch.setattr(brave, "_FIRST_INTERVAL", 0.01)
-    return chain(search_sources="brave", brave_api_key="secret-key", **engines.settings)
+    return sources(search_sources="brave", brave_api_key="secret-key", **engines.settings)
 
 
 def refusal(status, code, **quota):
@@ -73,9 +73,9 @@ async def test_a_wrong_key_is_named_but_not_shown(search, engines, caplog):
     assert "secret-key" not in message + caplog.text + json.dumps(search.health())
 
 
-async def test_a_key_that_cannot_be_sent_stops_start_up(chain):
+async def test_a_key_that_cannot_be_sent_stops_start_up(sources):
     with pytest.raises(SettingsError, match="BRAVE_API_KEY"):
-        chain(search_sources="brave", brave_api_key="“key”")
+        sources(search_sources="brave", brave_api_key="“key”")
 
 
 async def test_a_plan_without_images_still_serves_the_web(search, engines):
@@ -84,7 +84,7 @@ async def test_a_plan_without_images_still_serves_the_web(search, engines):
     assert await search.urls() == [A]
 
 
-async def test_calls_keep_to_the_plans_rate(chain, engines):
+async def test_calls_keep_to_the_plans_rate(sources, engines):
     engines.headers = {"X-RateLimit-Limit": "20, 0"}
     intervals = []
 
@@ -96,7 +96,7 @@ async def test_calls_keep_to_the_plans_rate(chain, engines):
             intervals.append(interval)
             return 0
 
-    search = chain(Recorder(), search_sources="brave", brave_api_key="key", **engines.settings)
+    search = sources(Recorder(), search_sources="brave", brave_api_key="key", **engines.settings)
     await search.find()
     await search.find()
     assert intervals == pytest.approx([1.1, 0.055])
@@ -115,14 +115,14 @@ async def test_a_spent_quota_stops_further_calls(search, engines):
     assert len(engines.requests) == 1
 
 
-async def test_a_proxy_of_the_wrong_kind_is_a_failure_that_shows_no_password(chain, engines):
+async def test_a_proxy_of_the_wrong_kind_is_a_failure_that_shows_no_password(sources, engines):
     url = engines.proxy.origin.replace("http://", "socks5://user:secret@")
-    message = await chain(search_sources="brave", brave_api_key="key", outbound_proxy=url).error()
+    message = await sources(search_sources="brave", brave_api_key="key", outbound_proxy=url).error()
     assert message.startswith("failing engines: brave (")
     assert "secret" not in message
 
 
-async def test_an_untrusted_certificate_names_the_setting(chain, engines):
-    search = chain(search_sources="brave", brave_api_key="key", outbound_proxy=engines.proxy.origin)
+async def test_an_untrusted_certificate_names_the_setting(sources, engines):
+    search = sources(search_sources="brave", brave_api_key="key", outbound_proxy=engines.proxy.origin)
     assert "SSL_CERT_FILE" in await search.error()
     assert not engines.requests

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from lagotto.errors import SearchFailed, SettingsError
-from lagotto.sources import builtin, upstream
+from lagotto.sources import builtin, circuit_breaker
 from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import HANG
@@ -25,8 +25,8 @@ def _patient(monkeypatch):
 
 
 @pytest.fixture
-async def search(chain, engines):
-    return chain(**engines.settings)
+async def search(sources, engines):
+    return sources(**engines.settings)
 
 
 async def test_lists_are_fused_so_that_agreement_wins(search, engines):
@@ -110,15 +110,15 @@ async def test_a_page_that_a_scraper_cannot_read_is_a_failure(search, engines):
     assert "duckduckgo images (its page could not be read" in await search.error(category="images")
 
 
-async def test_no_network_is_named(chain):
-    message = await chain(outbound_proxy=CLOSED_ORIGIN.replace("//", "//user:secret@")).error()
+async def test_no_network_is_named(sources):
+    message = await sources(outbound_proxy=CLOSED_ORIGIN.replace("//", "//user:secret@")).error()
     assert "duckduckgo (unreachable)" in message
     assert "OUTBOUND_PROXY" in message
     assert "secret" not in message
 
 
-async def test_an_untrusted_certificate_is_refused(chain, engines):
-    assert "SSL_CERT_FILE" in await chain(outbound_proxy=engines.proxy.origin).error()
+async def test_an_untrusted_certificate_is_refused(sources, engines):
+    assert "SSL_CERT_FILE" in await sources(outbound_proxy=engines.proxy.origin).error()
     assert not engines.requests
 
 
@@ -135,7 +135,7 @@ async def test_a_blocked_engine_is_logged_and_rests_while_the_others_serve(searc
 
 
 async def test_blocked_engines_are_left_in_peace(search, engines, monkeypatch):
-    monkeypatch.setattr(upstream, "FIRST_TRIAL_GAP", 30)
+    monkeypatch.setattr(circuit_breaker, "FIRST_TRIAL_GAP", 30)
     engines.says |= dict.fromkeys(WEB_ENGINES, Reply("", 429))
     await search.error()
     with pytest.raises(SearchFailed, match=r"yahoo \(resting: too many requests\)") as caught:
@@ -145,8 +145,8 @@ async def test_blocked_engines_are_left_in_peace(search, engines, monkeypatch):
 
 
 async def test_a_sole_source_is_back_long_before_its_rest_is_over(search, engines, monkeypatch):
-    monkeypatch.setattr(upstream, "FIRST_REST", 300)
-    monkeypatch.setattr(upstream, "FIRST_TRIAL_GAP", 0.3)
+    monkeypatch.setattr(circuit_breaker, "FIRST_REST", 300)
+    monkeypatch.setattr(circuit_breaker, "FIRST_TRIAL_GAP", 0.3)
     engines.says |= dict.fromkeys(WEB_ENGINES, Reply("", 429))
     await search.error()
     engines.says["yahoo"] = stories(A)
@@ -157,7 +157,7 @@ async def test_a_sole_source_is_back_long_before_its_rest_is_over(search, engine
 
 
 @pytest.mark.parametrize(("status", "gaps"), [(429, [1.5, 3, 6, 12, 24, 30, 30]), (503, [1.5] * 6)])
-async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(chain, engines, status, gaps):
+async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(sources, engines, status, gaps):
     recorded = []
 
     class Recorder(LocalRateLimiter):
@@ -166,19 +166,19 @@ async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(chain, engi
                 recorded.append(seconds)
 
     engines.says["yahoo"] = Reply("", status)
-    search = chain(Recorder(), builtin_engines="yahoo", **engines.settings)
+    search = sources(Recorder(), builtin_engines="yahoo", **engines.settings)
     for number in range(7):
         await search.error(f"query {number}")
     assert recorded == gaps
 
 
 async def test_searches_that_were_queued_do_not_call_an_engine_that_has_blocked_us(
-    chain, engines, monkeypatch
+    sources, engines, monkeypatch
 ):
     monkeypatch.setattr(builtin, "BURST", 1)
     monkeypatch.setattr(builtin, "INTERVAL", 2)
     engines.says["yahoo"] = Reply("", 429)
-    search = chain(builtin_engines="yahoo", **engines.settings)
+    search = sources(builtin_engines="yahoo", **engines.settings)
     await asyncio.gather(search.error("one"), search.error("two"))
     assert len(engines.asked("yahoo")) == 1
 
@@ -231,22 +231,22 @@ async def test_a_later_page_does_not_join_a_long_queue(search, monkeypatch):
     assert "yahoo (busy" in await search.error(page=2, seconds=60)
 
 
-async def test_only_the_chosen_engines_are_asked(chain, engines):
+async def test_only_the_chosen_engines_are_asked(sources, engines):
     engines.says |= {"yahoo": stories(A), "duckduckgo": stories(B)}
-    assert await chain(builtin_engines="Yahoo", **engines.settings).urls() == [A]
+    assert await sources(builtin_engines="Yahoo", **engines.settings).urls() == [A]
     assert {request.headers["host"] for request in engines.requests} == {"search.yahoo.com"}
 
 
-async def test_an_unknown_engine_stops_start_up(chain):
+async def test_an_unknown_engine_stops_start_up(sources):
     with pytest.raises(SettingsError, match=r"BUILTIN_ENGINES: 'altavista' is not one of duckduckgo, "):
-        chain(builtin_engines="yahoo,altavista")
+        sources(builtin_engines="yahoo,altavista")
 
 
-async def test_an_encyclopedia_adds_to_a_search_but_cannot_make_it_a_success(chain, engines):
+async def test_an_encyclopedia_adds_to_a_search_but_cannot_make_it_a_success(sources, engines):
     engines.says |= {"yahoo": stories(A, B), "wikipedia": stories(C)}
-    search = chain(builtin_engines="wikipedia,yahoo", **engines.settings)
+    search = sources(builtin_engines="wikipedia,yahoo", **engines.settings)
     assert await search.urls() == [A, B, C]
     assert await search.urls(time_range="day") == [A, B]
     engines.says["yahoo"] = Reply("", 429)
     assert (await search.error()).startswith("failing engines: yahoo (too many requests). ")
-    assert await chain(builtin_engines="wikipedia", **engines.settings).urls() == [C]
+    assert await sources(builtin_engines="wikipedia", **engines.settings).urls() == [C]

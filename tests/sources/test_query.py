@@ -5,20 +5,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lagotto.sources import Query
+from lagotto.sources import SearchQuery
 from lagotto.sources.query import MAX_CHARACTERS, MAX_WORDS
 
 
 @pytest.mark.parametrize(
     ("query", "terms"),
     [
-        (Query("  two\n\twords\x00 "), "two words"),
-        (Query("site:a.com first"), "site:a.com first"),
-        (Query("x", sites=("a.com",)), "x site:a.com"),
-        (Query("x", sites=("a.com", "b.org")), "x (site:a.com OR site:b.org)"),
-        (Query("x", sites=tuple(f"host{n}.com" for n in range(150))), "x"),
-        (Query("half a pair \ud83d"), "half a pair"),
-        (Query("富士山" * 500), ("富士山" * 500)[:400]),
+        (SearchQuery("  two\n\twords\x00 "), "two words"),
+        (SearchQuery("site:a.com first"), "site:a.com first"),
+        (SearchQuery("x", sites=("a.com",)), "x site:a.com"),
+        (SearchQuery("x", sites=("a.com", "b.org")), "x (site:a.com OR site:b.org)"),
+        (SearchQuery("x", sites=tuple(f"host{n}.com" for n in range(150))), "x"),
+        (SearchQuery("half a pair \ud83d"), "half a pair"),
+        (SearchQuery("富士山" * 500), ("富士山" * 500)[:400]),
     ],
 )
 def test_terms(query, terms):
@@ -27,14 +27,14 @@ def test_terms(query, terms):
 
 @pytest.mark.parametrize("filler", ["word " * 500, "lengthyword " * 500, "富士山" * 500 + " "])
 def test_a_long_query_keeps_its_site_terms(filler):
-    assert Query(filler + "site:python.org").terms.endswith(" site:python.org")
-    assert Query(filler + "-site:a.com").terms.endswith(" -site:a.com")
-    assert Query(filler + "site:a.com OR site:b.com").terms.endswith(" (site:a.com OR site:b.com)")
-    assert Query(filler, sites=("a.com",)).terms.endswith(" site:a.com")
+    assert SearchQuery(filler + "site:python.org").terms.endswith(" site:python.org")
+    assert SearchQuery(filler + "-site:a.com").terms.endswith(" -site:a.com")
+    assert SearchQuery(filler + "site:a.com OR site:b.com").terms.endswith(" (site:a.com OR site:b.com)")
+    assert SearchQuery(filler, sites=("a.com",)).terms.endswith(" site:a.com")
 
 
 def test_a_long_query_is_cut_between_words():
-    assert set(Query("lengthyword " * 500).terms.split()) == {"lengthyword"}
+    assert set(SearchQuery("lengthyword " * 500).terms.split()) == {"lengthyword"}
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
@@ -43,18 +43,18 @@ def test_a_long_query_is_cut_between_words():
     st.lists(st.sampled_from(["a.com", "b" * 63 + ".org"]), max_size=7),
 )
 def test_what_is_sent_is_always_bounded(words, sites):
-    terms = Query(" ".join(words), sites=tuple(sites)).terms
+    terms = SearchQuery(" ".join(words), sites=tuple(sites)).terms
     assert len(terms) <= MAX_CHARACTERS
     assert len(terms.split()) <= MAX_WORDS
 
 
-def test_making_a_chain_loads_no_client_library():
+def test_making_the_sources_loads_no_client_library():
     script = """
 import sys
 from lagotto.settings import Settings
-from lagotto.sources import Chain
+from lagotto.sources import FallbackSource
 settings = Settings(search_sources="searxng,builtin,brave", searxng_url="http://localhost", brave_api_key="k")
-Chain(settings, rate_limiter=None)
+FallbackSource(settings, rate_limiter=None)
 print(sorted({"httpx2", "ddgs", "primp", "lxml", "babel"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -9,9 +9,9 @@ pytestmark = pytest.mark.anyio
 A, B = "https://a.example/", "https://b.example/"
 
 
-async def test_hits_of_all_its_engines_arrive(chain, searx):
+async def test_hits_of_all_its_engines_arrive(sources, searx):
     searx.says |= {"alpha": stories(A, B), "beta": stories(B), "gazette": stories("https://news.example/")}
-    search = chain(searxng_url=searx.searx_url)
+    search = sources(searxng_url=searx.searx_url)
     assert await search.urls() == [B, A]
     assert await search.urls(category="news") == ["https://news.example/"]
     assert await search.ready(RequestContext.with_timeout(20))
@@ -21,9 +21,9 @@ async def test_hits_of_all_its_engines_arrive(chain, searx):
 @pytest.mark.parametrize(
     "text", ["!g foo", "!!g foo", "!! foo", "!alpha foo", "?alpha foo", ":fr foo", "ruby :foo", "i <3 you"]
 )
-async def test_its_command_syntax_is_searched_as_words(chain, searx, text):
+async def test_its_command_syntax_is_searched_as_words(sources, searx, text):
     searx.says["beta"] = stories(A)
-    assert await chain(searxng_url=searx.searx_url).urls(text) == [A]
+    assert await sources(searxng_url=searx.searx_url).urls(text) == [A]
     asked = {request.path: request.params["q"].replace('"', "") for request in searx.requests}
     assert asked == {"/alpha": text, "/beta": text}
 
@@ -39,13 +39,13 @@ async def test_its_command_syntax_is_searched_as_words(chain, searx, text):
         {"language": "ja", "country": "jp", "safe_search": True, "page": 2},
     ],
 )
-async def test_it_accepts_our_options(chain, searx, fields):
+async def test_it_accepts_our_options(sources, searx, fields):
     searx.says["alpha"] = stories(A)
-    assert await chain(searxng_url=searx.searx_url).urls("čaj", **fields) == [A]
+    assert await sources(searxng_url=searx.searx_url).urls("čaj", **fields) == [A]
 
 
-async def test_one_failing_engine_is_a_warning_and_all_failing_an_error(chain, searx):
-    search = chain(searxng_url=searx.searx_url)
+async def test_one_failing_engine_is_a_warning_and_all_failing_an_error(sources, searx):
+    search = sources(searxng_url=searx.searx_url)
     searx.says["alpha"] = Reply("", 500)
     assert "failing engines: alpha (" in (await search.find()).warnings[0]
     searx.says["beta"] = Reply("", 500)
@@ -54,9 +54,9 @@ async def test_one_failing_engine_is_a_warning_and_all_failing_an_error(chain, s
     assert ", beta (" in message
 
 
-async def test_its_silent_skip_of_a_time_range_is_reported(chain, searx):
+async def test_its_silent_skip_of_a_time_range_is_reported(sources, searx):
     searx.says["alpha"] = stories(A)
-    found = await chain(searxng_url=searx.searx_url).find(time_range="week")
+    found = await sources(searxng_url=searx.searx_url).find(time_range="week")
     assert found.warnings == [
         "SearXNG has no engine for general searches with a time range: enable one in its settings.yml"
     ]

@@ -49,9 +49,9 @@ CONFIG = [
         (None, "cut off"),
     ],
 )
-async def test_each_fault_names_its_fix_and_never_the_password(chain, instance, caplog, reply, words):
+async def test_each_fault_names_its_fix_and_never_the_password(sources, instance, caplog, reply, words):
     caplog.set_level(logging.DEBUG)
-    search = chain(searxng_url=instance(reply).origin.replace("//", "//user:secret@"))
+    search = sources(searxng_url=instance(reply).origin.replace("//", "//user:secret@"))
     message = await search.error("private words")
     assert words in message
     shown = (
@@ -64,8 +64,8 @@ async def test_each_fault_names_its_fix_and_never_the_password(chain, instance, 
         assert hidden not in shown
 
 
-async def test_an_instance_that_is_down_fails_searches_readiness_and_the_check(chain):
-    search = chain(searxng_url=CLOSED_ORIGIN.replace("//", "//user:secret@"))
+async def test_an_instance_that_is_down_fails_searches_readiness_and_the_check(sources):
+    search = sources(searxng_url=CLOSED_ORIGIN.replace("//", "//user:secret@"))
     assert (await search.error()).startswith("failing engines: searxng (unreachable). Check that SearXNG")
     assert not await search.ready(RequestContext.with_timeout(20))
     [check] = await search.check(RequestContext.with_timeout(20))
@@ -73,51 +73,51 @@ async def test_an_instance_that_is_down_fails_searches_readiness_and_the_check(c
     assert "SEARXNG_URL" in check.fix
 
 
-async def test_readiness_sends_no_search(chain, instance):
+async def test_readiness_sends_no_search(sources, instance):
     searxng = instance(listing(A))
-    assert await chain(searxng_url=searxng.origin).ready(RequestContext.with_timeout(20))
+    assert await sources(searxng_url=searxng.origin).ready(RequestContext.with_timeout(20))
     assert not searxng.searches
 
 
-async def test_a_hanging_instance_fails_by_the_deadline(chain, instance):
-    search = chain(searxng_url=instance(Reply(delay=HANG)).origin)
+async def test_a_hanging_instance_fails_by_the_deadline(sources, instance):
+    search = sources(searxng_url=instance(Reply(delay=HANG)).origin)
     assert "searxng (timeout)" in await search.error(seconds=0.3)
 
 
-async def test_a_dropped_connection_is_tried_again(chain, instance):
+async def test_a_dropped_connection_is_tried_again(sources, instance):
     replies = iter([None, listing(A)])
-    assert await chain(searxng_url=instance(lambda _: next(replies)).origin).urls() == [A]
+    assert await sources(searxng_url=instance(lambda _: next(replies)).origin).urls() == [A]
 
 
-async def test_credentials_are_sent_as_basic_auth(chain, instance):
+async def test_credentials_are_sent_as_basic_auth(sources, instance):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.origin.replace("//", "//me:p%40ss@word@")).find()
+    await sources(searxng_url=searxng.origin.replace("//", "//me:p%40ss@word@")).find()
     assert searxng.searches[0].headers["authorization"] == "Basic " + b64encode(b"me:p@ss@word").decode()
 
 
 @pytest.mark.parametrize("ending", ["/sx", "/sx/", "/sx/search", "/sx/search?q=<query>&format=html"])
-async def test_the_url_may_be_written_in_any_usual_way(chain, instance, ending):
+async def test_the_url_may_be_written_in_any_usual_way(sources, instance, ending):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.origin + ending).find("words")
+    await sources(searxng_url=searxng.origin + ending).find("words")
     [request] = searxng.requests
     assert (request.path, request.params["q"], request.params["format"]) == ("/sx/search", "words", "json")
 
 
-async def test_a_malformed_url_stops_start_up_without_showing_it(chain):
+async def test_a_malformed_url_stops_start_up_without_showing_it(sources):
     with pytest.raises(SettingsError, match=r"^SEARXNG_URL: not a valid URL: check its host and port$"):
-        chain(searxng_url="http://user:secret@localhost:port")
+        sources(searxng_url="http://user:secret@localhost:port")
 
 
-async def test_a_redirect_is_not_followed(chain, instance):
+async def test_a_redirect_is_not_followed(sources, instance):
     elsewhere = instance(listing(A))
     searxng = instance(Reply("", 302, headers={"Location": elsewhere.origin + "/search"}))
-    assert "redirect" in await chain(searxng_url=searxng.origin).error()
+    assert "redirect" in await sources(searxng_url=searxng.origin).error()
     assert not elsewhere.requests
 
 
-async def test_cookies_do_not_pass_between_searches(chain, instance):
+async def test_cookies_do_not_pass_between_searches(sources, instance):
     searxng = instance(Reply(listing(A).body, headers={"Set-Cookie": "language=fr"}))
-    search = chain(searxng_url=searxng.origin)
+    search = sources(searxng_url=searxng.origin)
     await search.find()
     await search.find()
     assert "cookie" not in searxng.searches[1].headers
@@ -136,9 +136,9 @@ async def test_cookies_do_not_pass_between_searches(chain, instance):
         ({"sites": ("a.example",)}, {"q": "x site:a.example"}),
     ],
 )
-async def test_options_are_forwarded_and_nothing_is_forced(chain, instance, fields, params):
+async def test_options_are_forwarded_and_nothing_is_forced(sources, instance, fields, params):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.origin).find("x", **fields)
+    await sources(searxng_url=searxng.origin).find("x", **fields)
     [request] = searxng.requests
     assert request.params == {"q": "x", "format": "json", "categories": "general", "pageno": "1", **params}
 
@@ -153,35 +153,35 @@ async def test_options_are_forwarded_and_nothing_is_forced(chain, instance, fiel
         ("c++ std::map hello!", "c++ std::map hello!"),
     ],
 )
-async def test_only_what_searxng_would_answer_by_itself_is_quoted(chain, instance, text, sent):
+async def test_only_what_searxng_would_answer_by_itself_is_quoted(sources, instance, text, sent):
     searxng = instance(listing(A))
-    await chain(searxng_url=searxng.origin).find(text)
+    await sources(searxng_url=searxng.origin).find(text)
     assert searxng.searches[0].params["q"] == sent
 
 
 @pytest.mark.parametrize("config", [CONFIG, None])
-async def test_every_engine_failing_is_an_error_that_names_them(chain, instance, config):
-    message = await chain(searxng_url=instance(listing(failing=BLOCKED), config).origin).error()
+async def test_every_engine_failing_is_an_error_that_names_them(sources, instance, config):
+    message = await sources(searxng_url=instance(listing(failing=BLOCKED), config).origin).error()
     assert message.startswith("failing engines: brave (Suspended: too many requests), duckduckgo (CAPTCHA). ")
 
 
-async def test_encyclopedia_hits_do_not_hide_that_every_web_engine_failed(chain, instance):
+async def test_encyclopedia_hits_do_not_hide_that_every_web_engine_failed(sources, instance):
     reply = listing(failing=BLOCKED, infoboxes=[{"infobox": "Dog", "id": A}])
     reply.body["results"] = [{"url": "https://en.wikipedia.org/wiki/Dog", "engines": ["wikipedia"]}]
-    assert "duckduckgo (CAPTCHA)" in await chain(searxng_url=instance(reply, CONFIG).origin).error()
+    assert "duckduckgo (CAPTCHA)" in await sources(searxng_url=instance(reply, CONFIG).origin).error()
 
 
 @pytest.mark.parametrize(("config", "reason"), [(CONFIG, "timeout"), (None, "timeout"), (CONFIG, "CAPTCHA")])
-async def test_no_hits_with_one_engine_of_several_failing_is_a_warning(chain, instance, config, reason):
-    found = await chain(searxng_url=instance(listing(failing={"brave": reason}), config).origin).find()
+async def test_no_hits_with_one_engine_of_several_failing_is_a_warning(sources, instance, config, reason):
+    found = await sources(searxng_url=instance(listing(failing={"brave": reason}), config).origin).find()
     assert (found.hits, found.warnings) == (
         [],
         [f"results may be missing; failing engines: brave ({reason})"],
     )
 
 
-async def test_some_engines_failing_is_logged_once_and_the_rest_are_returned(chain, instance, caplog):
-    search = chain(searxng_url=instance(listing(A, failing={"brave": "CAPTCHA"})).origin)
+async def test_some_engines_failing_is_logged_once_and_the_rest_are_returned(sources, instance, caplog):
+    search = sources(searxng_url=instance(listing(A, failing={"brave": "CAPTCHA"})).origin)
     for _ in range(3):
         found = await search.find()
         assert ([hit.url for hit in found.hits], found.warnings) == ([A], [])
@@ -193,38 +193,38 @@ async def test_some_engines_failing_is_logged_once_and_the_rest_are_returned(cha
 
 
 @pytest.mark.parametrize("config", [CONFIG, None])
-async def test_a_time_range_that_no_engine_supports_is_a_warning(chain, instance, config):
-    search = chain(searxng_url=instance(listing(), config).origin)
+async def test_a_time_range_that_no_engine_supports_is_a_warning(sources, instance, config):
+    search = sources(searxng_url=instance(listing(), config).origin)
     [warning] = (await search.find(category="news", time_range="day")).warnings
     assert "time range" in warning
     assert (await search.find(category="news")).warnings == []
 
 
-async def test_infoboxes_and_answers_are_used(chain, instance):
+async def test_infoboxes_and_answers_are_used(sources, instance):
     box = {"infobox": "Dog", "id": "Q144", "content": "An animal.", "urls": [{"url": A}]}
     reply = listing(infoboxes=[box], answers=[{"answer": "Four legs.", "url": "https://b.example/"}])
-    assert (await chain(searxng_url=instance(reply).origin).find()).hits == [
+    assert (await sources(searxng_url=instance(reply).origin).find()).hits == [
         Hit(A, "Dog", "An animal."),
         Hit("https://b.example/", "", "Four legs."),
     ]
 
 
 @pytest.mark.parametrize("answer", ["1 mi = 1.609 km", {"answer": "1 mi = 1.609 km", "url": None}])
-async def test_an_answer_that_names_no_page_is_passed_on(chain, instance, answer):
-    found = await chain(searxng_url=instance(listing(answers=[answer])).origin).find()
+async def test_an_answer_that_names_no_page_is_passed_on(sources, instance, answer):
+    found = await sources(searxng_url=instance(listing(answers=[answer])).origin).find()
     assert found.warnings == ["SearXNG answered, naming no page: 1 mi = 1.609 km"]
 
 
-async def test_spellings_of_one_page_are_one_hit(chain, instance):
+async def test_spellings_of_one_page_are_one_hit(sources, instance):
     spellings = ["http://e.com/a", "https://e.com/a", "https://www.e.com/a/", "https://e.com/a?utm_source=x"]
     reply = listing(*spellings, "https://e.com/a#f", "https://e.com/a?page=2")
-    assert await chain(searxng_url=instance(reply).origin).urls() == [
+    assert await sources(searxng_url=instance(reply).origin).urls() == [
         "https://e.com/a",
         "https://e.com/a?page=2",
     ]
 
 
-async def test_broken_hits_are_skipped_or_defaulted(chain, instance):
+async def test_broken_hits_are_skipped_or_defaulted(sources, instance):
     results = [
         {"title": "no url"},
         {"url": "magnet:?xt=1"},
@@ -243,20 +243,20 @@ async def test_broken_hits_are_skipped_or_defaulted(chain, instance):
     reply = Reply(
         {"results": results, "unresponsive_engines": [None, []], "answers": 3, "infoboxes": [1, {}]}
     )
-    assert (await chain(searxng_url=instance(reply).origin).find()).hits == [
+    assert (await sources(searxng_url=instance(reply).origin).find()).hits == [
         Hit(A),
         Hit("https://b.example/", "Vec<T>", published=datetime(2026, 3, 4, tzinfo=UTC)),
     ]
 
 
-async def test_an_image_search_gives_each_picture_once(chain, instance):
+async def test_an_image_search_gives_each_picture_once(sources, instance):
     sources = ["//a.example/1.png", A + "2.png", A + "2.png", "data:image/png;base64,AA", None]
     reply = Reply({"results": [{"url": A, "img_src": source} for source in sources]})
-    found = await chain(searxng_url=instance(reply).origin).find(category="images")
+    found = await sources(searxng_url=instance(reply).origin).find(category="images")
     assert [hit.image for hit in found.hits] == [A + "1.png", A + "2.png"]
 
 
-async def test_an_operators_instance_is_never_paced(chain, instance):
-    search = chain(searxng_url=instance(listing(A)).origin)
+async def test_an_operators_instance_is_never_paced(sources, instance):
+    search = sources(searxng_url=instance(listing(A)).origin)
     for batch in range(6):
         assert await asyncio.gather(*(search.urls(f"query {batch} {n}") for n in range(50))) == [[A]] * 50

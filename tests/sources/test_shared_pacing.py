@@ -1,4 +1,4 @@
-"""Two chains over one real Redis, as two replicas have."""
+"""Two sets of sources over one real Redis, as two replicas have."""
 
 import asyncio
 
@@ -25,10 +25,12 @@ async def rate_limiters(redis):
         await link.aclose()
 
 
-async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(chain, instance, rate_limiters):
+async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(
+    sources, instance, rate_limiters
+):
     first, second = instance(Reply("", 429)), instance(listing(B))
     one, other = (
-        chain(rate_limiter, searxng_url=[first.origin, second.origin]) for rate_limiter in rate_limiters
+        sources(rate_limiter, searxng_url=[first.origin, second.origin]) for rate_limiter in rate_limiters
     )
     assert await one.urls() == await other.urls() == [B]
     assert len(first.searches) == 1
@@ -39,12 +41,12 @@ async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(ch
     assert await other.urls() == [A]
 
 
-async def test_replicas_share_an_engines_pace(chain, engines, rate_limiters, monkeypatch):
+async def test_replicas_share_an_engines_pace(sources, engines, rate_limiters, monkeypatch):
     monkeypatch.setattr(builtin, "BURST", 1)
     monkeypatch.setattr(builtin, "INTERVAL", 600)
     engines.says["yahoo"] = stories(A)
     searches = [
-        chain(rate_limiter, builtin_engines="yahoo", **engines.settings).urls()
+        sources(rate_limiter, builtin_engines="yahoo", **engines.settings).urls()
         for rate_limiter in rate_limiters
     ]
     outcomes = await asyncio.gather(*searches, return_exceptions=True)

@@ -15,7 +15,7 @@ from lagotto.ranking import Ranker
 from lagotto.reading.pool import ReaderPool
 from lagotto.runtime.health import Health
 from lagotto.settings import PREFIX, Settings
-from lagotto.sources import Chain
+from lagotto.sources import FallbackSource
 from lagotto.store.stores import Stores
 from lagotto.web.access import Web
 
@@ -26,7 +26,7 @@ class EngineParts(Protocol):
     """The parts of the engine that are examined."""
 
     settings: Settings
-    chain: Chain
+    sources: FallbackSource
     llm: LLM | None
     ranker: Ranker
     readers: ReaderPool
@@ -51,7 +51,7 @@ async def examine(parts: EngineParts, seconds: float) -> list[Health]:
         return found if isinstance(found, list) else [found]
 
     groups = await asyncio.gather(
-        bounded("sources", _sources(parts.chain, context), "check SEARCH_SOURCES and the network"),
+        bounded("sources", _check_sources(parts.sources, context), "check SEARCH_SOURCES and the network"),
         bounded("reading", parts.readers.check(context), "raise WORKER_MAX_MB, or reinstall Lagotto"),
         bounded("models", parts.ranker.check(context), "run `lagotto models`"),
         bounded("browser", parts.web.browser.check(context), "reinstall it, or set RENDER=never"),
@@ -86,9 +86,9 @@ def _settings(settings: Settings) -> Iterator[Health]:
             yield Health("settings", "warning", f"{name.upper()} is not used", fix)
 
 
-async def _sources(chain: Chain, context: RequestContext) -> list[Health]:
+async def _check_sources(sources: FallbackSource, context: RequestContext) -> list[Health]:
     findings = []
-    for health in await chain.check(context):
+    for health in await sources.check(context):
         if not (health.ok or health.fix):
             health = replace(health, fix="check that it is running, and that this machine can reach it")
         findings.append(replace(health, name=f"source {health.name}"))

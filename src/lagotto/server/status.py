@@ -29,14 +29,14 @@ async def health(request: Request) -> Response:
     except LagottoError:
         return json_response(state)
     engine = service.engine
-    return json_response(state | {"sources": engine.chain.health(), "models": engine.ranker.status()})
+    return json_response(state | {"sources": engine.sources.health(), "models": engine.ranker.status()})
 
 
 async def ready(request: Request) -> Response:
     """Able to search. Stores are only reported, since requests are served without them."""
     service: Service = request.app.state.service
     sources, stores = await asyncio.gather(
-        service.engine.chain.ready(RequestContext.with_timeout(_PROBE_SECONDS)), _check_stores(service)
+        service.engine.sources.ready(RequestContext.with_timeout(_PROBE_SECONDS)), _check_stores(service)
     )
     needed = {"sources": sources, "keys": service.engine.accounts.ready}
     ok = all(needed.values())

@@ -1,6 +1,6 @@
 """Where hits come from: SearXNG, the built-in engines and Brave, and the chain over them."""
 
-from lagotto.sources.chain import Chain
-from lagotto.sources.query import MAX_SITES, Found, Query
+from lagotto.sources.fallback import FallbackSource
+from lagotto.sources.query import MAX_SITES, SearchQuery, SourceResult
 
-__all__ = ["MAX_SITES", "Chain", "Found", "Query"]
+__all__ = ["MAX_SITES", "FallbackSource", "SearchQuery", "SourceResult"]

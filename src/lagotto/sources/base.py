@@ -3,14 +3,14 @@
 from typing import Any, Literal, Protocol
 
 from lagotto.context import RequestContext
-from lagotto.sources.query import Found, Query
+from lagotto.sources.query import SearchQuery, SourceResult
 
 # Whose fault a failure is. `engine` (blocked, unreachable, wrongly set up) rests it at once. `unclear`
 # (a 500, a timeout) rests it when a second query meets the same. `query` says nothing about the engine.
 Blame = Literal["engine", "unclear", "query"]
 
 
-class Failure(Exception):
+class SourceError(Exception):
     """One source's or engine's failure. Its words are shown to callers, so they hold no address or query."""
 
     def __init__(
@@ -30,13 +30,13 @@ class Failure(Exception):
         self.engines = engines or {}  # the reason of each engine behind the source
 
 
-class Source(Protocol):
+class SearchSource(Protocol):
     name: str
 
-    async def search(self, query: Query, context: RequestContext) -> Found:
-        """Raises Failure, and only that, by the deadline."""
+    async def search(self, query: SearchQuery, context: RequestContext) -> SourceResult:
+        """Raises SourceError, and only that, by the deadline."""
 
-    async def resting(self, query: Query) -> bool:
+    async def resting(self, query: SearchQuery) -> bool:
         """Whether everything that could answer `query` here has failed lately."""
 
     async def ready(self, context: RequestContext) -> bool: ...

@@ -11,10 +11,10 @@ from lagotto.context import RequestContext
 from lagotto.errors import SettingsError
 from lagotto.runtime.tasks import cancel_all, ignore_failure
 from lagotto.settings import Settings
-from lagotto.sources.base import Failure, listed
+from lagotto.sources.base import SourceError, listed
+from lagotto.sources.circuit_breaker import CircuitBreaker, patience
 from lagotto.sources.hits import ENCYCLOPEDIAS, fuse
-from lagotto.sources.query import Found, Query
-from lagotto.sources.upstream import Upstream, patience
+from lagotto.sources.query import SearchQuery, SourceResult
 from lagotto.types import Hit, RateLimiter
 
 INTERVAL = 1.0  # seconds between calls to one engine, once a burst is spent
@@ -26,23 +26,23 @@ _ENCYCLOPEDIA_WEIGHT = 0.7  # alone, its one hit ranks with a web engine's sixth
 _THREADS = 64
 _ADD_A_SOURCE = "Try again in a minute. For steady use, set SEARXNG_URL or add brave to SEARCH_SOURCES."
 
-Turns = dict[Upstream, float | None]  # the wait for each engine's booked call; None if it has none yet
-Outcome = list[Hit] | Failure
-Outcomes = dict[Upstream, Outcome]
+Turns = dict[CircuitBreaker, float | None]  # the wait for each engine's booked call; None if it has none yet
+Outcome = list[Hit] | SourceError
+Outcomes = dict[CircuitBreaker, Outcome]
 
 
-class Builtin:
+class BuiltinSource:
     name = "builtin"
 
     def __init__(self, settings: Settings, rate_limiter: RateLimiter) -> None:
         self._settings = settings
         self._rate_limiter = rate_limiter
         self._chosen = _chosen_engines(settings)
-        self._engines: dict[str, dict[Upstream, str]] = {}  # by category, each with ddgs's name for it
+        self._engines: dict[str, dict[CircuitBreaker, str]] = {}  # by category, each with ddgs's name for it
         self._threads = CapacityLimiter(_THREADS)
         self._calls: set[asyncio.Task[Outcome]] = set()
 
-    async def search(self, query: Query, context: RequestContext) -> Found:
+    async def search(self, query: SearchQuery, context: RequestContext) -> SourceResult:
         if query.page > 1:
             context = context.within(LATER_PAGE_SECONDS)
         engines = await self._engines_for(query)
@@ -62,7 +62,7 @@ class Builtin:
             outcomes |= await self._ask({e: None for e in web if e not in outcomes}, query, context)
         return _conclusion(outcomes, web, query)
 
-    async def resting(self, query: Query) -> bool:
+    async def resting(self, query: SearchQuery) -> bool:
         web = _without_encyclopedias(await self._engines_for(query))
         return all([await engine.resting() for engine in web])
 
@@ -81,7 +81,7 @@ class Builtin:
     async def aclose(self) -> None:
         cancel_all(self._calls)
 
-    async def _engines_for(self, query: Query) -> dict[Upstream, str]:
+    async def _engines_for(self, query: SearchQuery) -> dict[CircuitBreaker, str]:
         if query.category not in self._engines:
             await asyncio.to_thread(importlib.import_module, "lagotto.sources.scrapers")
             from lagotto.sources.scrapers import engine_names
@@ -89,11 +89,13 @@ class Builtin:
             names, suffix = engine_names(query.category), f" {query.category}"
             if query.category == "web":
                 names, suffix = self._chosen or [name for name in names if name not in ENCYCLOPEDIAS], ""
-            upstream = partial(Upstream, rate_limiter=self._rate_limiter, interval=INTERVAL, burst=BURST)
+            upstream = partial(
+                CircuitBreaker, rate_limiter=self._rate_limiter, interval=INTERVAL, burst=BURST
+            )
             self._engines.setdefault(query.category, {upstream(name + suffix): name for name in names})
         return self._engines[query.category]
 
-    async def _ask(self, turns: Turns, query: Query, context: RequestContext) -> Outcomes:
+    async def _ask(self, turns: Turns, query: SearchQuery, context: RequestContext) -> Outcomes:
         """Ask all at once. One that is late is left to finish, so that it earns a rest if it hangs."""
         calls = {asyncio.create_task(self._call(e, wait, query, context)): e for e, wait in turns.items()}
         for call in calls:
@@ -113,7 +115,7 @@ class Builtin:
         return {engine: call.result() for call, engine in calls.items() if call.done()}
 
     async def _call(
-        self, engine: Upstream, wait: float | None, query: Query, context: RequestContext
+        self, engine: CircuitBreaker, wait: float | None, query: SearchQuery, context: RequestContext
     ) -> Outcome:
         from lagotto.sources.scrapers import scrape
 
@@ -121,18 +123,18 @@ class Builtin:
             job = partial(scrape, self._engines[query.category][engine], query, self._settings)
             # anyio's threads are daemons, so an engine that hangs does not hold up the program's exit.
             outcome = await to_thread.run_sync(job, abandon_on_cancel=True, limiter=self._threads)
-            if isinstance(outcome, Failure):
+            if isinstance(outcome, SourceError):
                 raise outcome
             return outcome
 
         try:
             await (engine.take_turn(context) if wait is None else engine.wait_for_turn(wait))
             return await engine.call(query, work, context)
-        except Failure as failure:
+        except SourceError as failure:
             return failure
 
 
-async def _book(engines: list[Upstream], context: RequestContext) -> Turns:
+async def _book(engines: list[CircuitBreaker], context: RequestContext) -> Turns:
     """Every engine that is free now, or else the one that will be first: under load they share the work."""
     waits = {engine: await engine.book(0) for engine in engines}
     if free := [engine for engine in engines if not waits[engine]]:
@@ -156,37 +158,39 @@ def _chosen_engines(settings: Settings) -> list[str]:
     return chosen
 
 
-def _without_encyclopedias(engines: dict[Upstream, str]) -> list[Upstream]:
+def _without_encyclopedias(engines: dict[CircuitBreaker, str]) -> list[CircuitBreaker]:
     """The engines that decide whether a search worked. An operator may choose encyclopedias alone."""
     return [engine for engine in engines if engine.name not in ENCYCLOPEDIAS] or list(engines)
 
 
-def _is_plain(query: Query) -> bool:
+def _is_plain(query: SearchQuery) -> bool:
     """Encyclopedias know no pages, dates or sites."""
     return query.page == 1 and not query.time_range and "site:" not in query.terms
 
 
-def _has_web_hits(engine: Upstream, outcome: Outcome) -> bool:
+def _has_web_hits(engine: CircuitBreaker, outcome: Outcome) -> bool:
     return engine.name not in ENCYCLOPEDIAS and isinstance(outcome, list) and bool(outcome)
 
 
-def _answers(outcomes: Outcomes, engines: list[Upstream]) -> dict[Upstream, list[Hit]]:
+def _answers(outcomes: Outcomes, engines: list[CircuitBreaker]) -> dict[CircuitBreaker, list[Hit]]:
     return {e: outcome for e in engines if isinstance(outcome := outcomes.get(e), list)}
 
 
-def _conclusion(outcomes: Outcomes, web: list[Upstream], query: Query) -> Found:
+def _conclusion(outcomes: Outcomes, web: list[CircuitBreaker], query: SearchQuery) -> SourceResult:
     answers = _answers(outcomes, web)
     if any(answers.values()):
         lists = _answers(outcomes, list(outcomes))
-        return Found(fuse([(1 if e in web else _ENCYCLOPEDIA_WEIGHT, hits) for e, hits in lists.items()]))
-    failures = {e.name: outcome for e in web if isinstance(outcome := outcomes.get(e), Failure)}
+        return SourceResult(
+            fuse([(1 if e in web else _ENCYCLOPEDIA_WEIGHT, hits) for e, hits in lists.items()])
+        )
+    failures = {e.name: outcome for e in web if isinstance(outcome := outcomes.get(e), SourceError)}
     reasons = {name: failure.reason for name, failure in failures.items()}
     if not answers:
         fix = " ".join(dict.fromkeys(failure.fix or _ADD_A_SOURCE for failure in failures.values()))
         wait = min((f.retry_after for f in failures.values() if f.retry_after), default=None)
-        raise Failure("no engine answered", fix, engines=reasons, retry_after=wait)
+        raise SourceError("no engine answered", fix, engines=reasons, retry_after=wait)
     if reasons:
-        return Found([], [f"results may be missing; failing engines: {listed(reasons)}"])
+        return SourceResult([], [f"results may be missing; failing engines: {listed(reasons)}"])
     # A scraper whose page has changed finds nothing too, so this is not passed off as certain.
     doubt = "no engine found anything; if that happens for plain queries too, run `lagotto doctor`"
-    return Found([], [doubt] if query.page == 1 else [])
+    return SourceResult([], [doubt] if query.page == 1 else [])

@@ -17,7 +17,7 @@ _SITE_TERM = re.compile(r"(?<![^\s(])-?site:[^\s()]{1,100}", re.IGNORECASE)
 _UNSENDABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
-class Query(Struct, frozen=True):
+class SearchQuery(Struct, frozen=True):
     text: str
     category: Literal["web", "news", "images"] = "web"
     page: int = 1
@@ -47,7 +47,7 @@ class Query(Struct, frozen=True):
         return " ".join(f"{_cut(text, scope)} {scope}".split())
 
 
-class Found(Struct):
+class SourceResult(Struct):
     hits: list[Hit]
     warnings: list[str] = []  # for the caller; with no hits, they say why that may not be the truth
 

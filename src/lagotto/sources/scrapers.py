@@ -17,9 +17,9 @@ from ddgs.engines import ENGINES
 
 from lagotto import urls
 from lagotto.settings import Settings
-from lagotto.sources.base import Failure
+from lagotto.sources.base import SourceError
 from lagotto.sources.hits import distinct, from_html, make_hit, pictures, records
-from lagotto.sources.query import Query
+from lagotto.sources.query import SearchQuery
 from lagotto.types import Hit
 
 TIMEOUT = 8  # seconds for each request
@@ -42,18 +42,18 @@ def engine_names(category: str) -> list[str]:
     return sorted(ENGINES.get(_CATEGORIES[category], ()))
 
 
-def scrape(name: str, query: Query, settings: Settings) -> list[Hit] | Failure:
+def scrape(name: str, query: SearchQuery, settings: Settings) -> list[Hit] | SourceError:
     """Ask one engine. A failure is returned, not raised: by then nobody may be waiting for this thread."""
     try:
         hits = [_hit(name, query, fields) for fields in _search(name, query, settings)]
-    except Failure as failure:
+    except SourceError as failure:
         return failure
     except primp.TimeoutError:
-        return Failure("timeout", _CHECK_NETWORK)
+        return SourceError("timeout", _CHECK_NETWORK)
     except primp.PrimpError:
-        return Failure("unreachable", _CHECK_NETWORK)
+        return SourceError("unreachable", _CHECK_NETWORK)
     except Exception as error:  # a scraper fails in any way when its page changes
-        return Failure(f"its page could not be read: {type(error).__name__}", "Upgrade Lagotto.")
+        return SourceError(f"its page could not be read: {type(error).__name__}", "Upgrade Lagotto.")
     return pictures(hits) if query.category == "images" else distinct(hits)
 
 
@@ -67,17 +67,17 @@ class _Client:
         response = self._client.request(*args, **kwargs)
         status = response.status_code
         if status == 202 or _CHALLENGE_PATH.match(urls.split(response.url).path):  # DuckDuckGo's is a 202
-            raise Failure("CAPTCHA", blame="engine")
+            raise SourceError("CAPTCHA", blame="engine")
         if status == 429:
-            raise Failure("too many requests", blame="engine")
+            raise SourceError("too many requests", blame="engine")
         if status in (400, 413, 414):
-            raise Failure(f"HTTP {status}: it refused this query", blame="query")
+            raise SourceError(f"HTTP {status}: it refused this query", blame="query")
         if status != 200:  # even a 403 may be a firewall's dislike of one query
-            raise Failure("access denied" if status == 403 else f"HTTP {status}")
+            raise SourceError("access denied" if status == 403 else f"HTTP {status}")
         return response
 
 
-def _search(name: str, query: Query, settings: Settings) -> list[dict[str, Any]]:
+def _search(name: str, query: SearchQuery, settings: Settings) -> list[dict[str, Any]]:
     base = ENGINES[_CATEGORIES[query.category]][name]
     # ddgs's own result classes drop `<T>` from text and unquote URLs.
     raw = type(base.__name__, (base,), {"result_type": SimpleNamespace})
@@ -90,11 +90,11 @@ def _search(name: str, query: Query, settings: Settings) -> list[dict[str, Any]]
     page = client.request(engine.search_method, engine.search_url, **{place: payload}).text
     results = _results(engine, page) if page.strip() else []
     if not results and _CHALLENGE_TAG.search(page) and not _CHALLENGE_WORD.search(query.text):
-        raise Failure("CAPTCHA")  # only a guess, so it takes a second query to rest the engine
+        raise SourceError("CAPTCHA")  # only a guess, so it takes a second query to rest the engine
     return results
 
 
-def _payload(engine: BaseSearchEngine[Any], query: Query) -> dict[str, Any]:
+def _payload(engine: BaseSearchEngine[Any], query: SearchQuery) -> dict[str, Any]:
     locale = query.locale
     region = f"{locale[1]}-{locale[0]}" if locale else "us-en" if engine.name == "wikipedia" else _NO_REGION
     if engine.name == "duckduckgo":
@@ -137,7 +137,7 @@ def _results(engine: BaseSearchEngine[Any], page: str) -> list[dict[str, Any]]:
     return [vars(result) for result in results]
 
 
-def _hit(name: str, query: Query, fields: dict[str, Any]) -> Hit | None:
+def _hit(name: str, query: SearchQuery, fields: dict[str, Any]) -> Hit | None:
     url = str(fields.get("href") or fields.get("url"))
     if name == "yahoo" and (link := _YAHOO_LINK.search(url)):
         url = unquote(link[1])

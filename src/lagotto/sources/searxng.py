@@ -12,11 +12,11 @@ from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import BadUrl, SettingsError
 from lagotto.settings import Settings
-from lagotto.sources.api import Api, Reply
-from lagotto.sources.base import Failure, listed
+from lagotto.sources.base import SourceError, listed
+from lagotto.sources.circuit_breaker import CircuitBreaker, EngineStatus
 from lagotto.sources.hits import ENCYCLOPEDIAS, distinct, line, make_hit, pictures, records
-from lagotto.sources.query import Found, Query
-from lagotto.sources.upstream import Status, Upstream
+from lagotto.sources.json_client import JsonClient, JsonResponse
+from lagotto.sources.query import SearchQuery, SourceResult
 from lagotto.types import Hit, RateLimiter
 
 _CATEGORIES = {"web": "general", "news": "news", "images": "images"}
@@ -40,7 +40,7 @@ _SET_UP_FAULTS = {
 }
 
 
-class Searxng:
+class SearxngSource:
     def __init__(self, name: str, url: str, settings: Settings, rate_limiter: RateLimiter) -> None:
         try:
             parts = urls.split(urls.repair(url))
@@ -54,46 +54,46 @@ class Searxng:
         root = parts.origin + parts.path.rstrip("/").removesuffix("/search")
         self.name = name
         self._own_params = dict(parse_qsl(parts.query))
-        self._api = Api(root, headers, fix=_CHECK_URL, ca_file=settings.ssl_cert_file)
-        self._upstream = Upstream(name, rate_limiter)
-        self._engines: dict[str, Status] = {}
+        self._client = JsonClient(root, headers, fix=_CHECK_URL, ca_file=settings.ssl_cert_file)
+        self._breaker = CircuitBreaker(name, rate_limiter)
+        self._engines: dict[str, EngineStatus] = {}
         self._config: list[dict[str, Any]] = []
         self._config_expires = 0.0
 
-    async def search(self, query: Query, context: RequestContext) -> Found:
-        return await self._upstream.call(query, lambda: self._search(query, context), context)
+    async def search(self, query: SearchQuery, context: RequestContext) -> SourceResult:
+        return await self._breaker.call(query, lambda: self._search(query, context), context)
 
-    async def resting(self, query: Query) -> bool:
-        return await self._upstream.resting()
+    async def resting(self, query: SearchQuery) -> bool:
+        return await self._breaker.resting()
 
     async def ready(self, context: RequestContext) -> bool:
-        with suppress(Failure, TimeoutError):
+        with suppress(SourceError, TimeoutError):
             async with asyncio.timeout(context.time_left):
-                return (await self._api.get("/healthz")).status < 500
+                return (await self._client.get("/healthz")).status < 500
         return False
 
     def health(self) -> dict[str, Any]:
         engines = [status.health() | {"name": name} for name, status in self._engines.items()]
-        return self._upstream.health() | {"engines": engines}
+        return self._breaker.health() | {"engines": engines}
 
     async def aclose(self) -> None:
-        await self._api.aclose()
+        await self._client.aclose()
 
-    async def _search(self, query: Query, context: RequestContext) -> Found:
-        data = _checked(await self._api.get("/search", {**self._own_params, **_params(query)}))
+    async def _search(self, query: SearchQuery, context: RequestContext) -> SourceResult:
+        data = _checked(await self._client.get("/search", {**self._own_params, **_params(query)}))
         results, failing = records(data.get("results")), _failing(data)
         answering = {name for result in results for name in _engines_of(result)}
         for name in sorted(answering | failing.keys()):
             if name in self._engines or len(self._engines) < _MAX_ENGINES:
-                self._engines.setdefault(name, Status(f"{self.name}/{name}")).record(failing.get(name))
+                self._engines.setdefault(name, EngineStatus(f"{self.name}/{name}")).record(failing.get(name))
 
         hits = _hits(data, query)
         if hits and (not failing or any(map(_is_from_the_web, results))):
-            return Found(hits)
+            return SourceResult(hits)
         able = await self._able_engines(query, context)
         # With no list of its engines, one that is merely late is taken to be one of several.
         if failing and (able <= failing.keys() if able is not None else not _one_is_late(failing)):
-            raise Failure("no engine answered", _MEND_ENGINES, engines=failing)
+            raise SourceError("no engine answered", _MEND_ENGINES, engines=failing)
         warnings = [f"results may be missing; failing engines: {listed(failing)}"] if failing else []
         if able == set() and query.page == 1:
             wanted = f"{_CATEGORIES[query.category]} searches" + " with a time range" * bool(query.time_range)
@@ -102,14 +102,14 @@ class Searxng:
             warnings.append("nothing found; SearXNG skips engines that do not support a time range")
         if not hits:
             warnings += [f"SearXNG answered, naming no page: {answer}" for answer in _bare_answers(data)]
-        return Found(hits, warnings)
+        return SourceResult(hits, warnings)
 
-    async def _able_engines(self, query: Query, context: RequestContext) -> set[str] | None:
+    async def _able_engines(self, query: SearchQuery, context: RequestContext) -> set[str] | None:
         """The web engines that SearXNG will have asked, or None if it does not tell."""
         if time.monotonic() >= self._config_expires:
-            with suppress(Failure, TimeoutError):
+            with suppress(SourceError, TimeoutError):
                 async with asyncio.timeout(min(1, context.time_left / 2)):
-                    self._config = records(((await self._api.get("/config")).data or {}).get("engines"))
+                    self._config = records(((await self._client.get("/config")).data or {}).get("engines"))
                     self._config_expires = time.monotonic() + _CONFIG_SECONDS
         if not self._config:
             return None
@@ -124,7 +124,7 @@ class Searxng:
         } - ENCYCLOPEDIAS
 
 
-def _params(query: Query) -> dict[str, str | int]:
+def _params(query: SearchQuery) -> dict[str, str | int]:
     text = _SUM.sub(r'"\g<0>"', _COMMAND.sub(r'"\g<0>"', query.terms))
     params: dict[str, str | int] = {
         "q": text,
@@ -143,23 +143,25 @@ def _params(query: Query) -> dict[str, str | int]:
     return params
 
 
-def _checked(reply: Reply) -> dict[str, Any]:
+def _checked(reply: JsonResponse) -> dict[str, Any]:
     status = f"HTTP {reply.status}"
     if reply.status in _SET_UP_FAULTS:
-        raise Failure(status, _SET_UP_FAULTS[reply.status], blame="engine")
+        raise SourceError(status, _SET_UP_FAULTS[reply.status], blame="engine")
     if 300 <= reply.status < 400:
-        raise Failure(f"{status}, a redirect", "Set SEARXNG_URL to the address that it redirects to.")
+        raise SourceError(f"{status}, a redirect", "Set SEARXNG_URL to the address that it redirects to.")
     if 400 <= reply.status < 500:
-        raise Failure(f"{status}: it refused this query", "Simplify the query or its options.", blame="query")
+        raise SourceError(
+            f"{status}: it refused this query", "Simplify the query or its options.", blame="query"
+        )
     if reply.status != 200:
-        raise Failure(status, "See SearXNG's log.")
+        raise SourceError(status, "See SearXNG's log.")
     if reply.data is None or not reply.data.keys() & {"results", "answers", "infoboxes"}:
         reason = "the reply was not JSON" if reply.data is None else "the reply held no list of results"
-        raise Failure(reason, f"The URL may be wrong. {_CHECK_URL}", blame="engine")
+        raise SourceError(reason, f"The URL may be wrong. {_CHECK_URL}", blame="engine")
     return reply.data
 
 
-def _hits(data: dict[str, Any], query: Query) -> list[Hit]:
+def _hits(data: dict[str, Any], query: SearchQuery) -> list[Hit]:
     results = records(data.get("results"))
     if query.category == "images":
         return pictures(

@@ -14,7 +14,7 @@ from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.operations.search.filter import ResultFilter
 from lagotto.operations.search.types import SearchSpec
 from lagotto.runtime.scheduling import SingleFlight
-from lagotto.sources import MAX_SITES, Chain, Found, Query
+from lagotto.sources import MAX_SITES, FallbackSource, SearchQuery, SourceResult
 from lagotto.types import Cache, Hit, Notice
 
 DEGRADED_SECONDS = 60
@@ -27,12 +27,14 @@ _MAX_CALLS = 10
 
 
 class HitLists:
-    def __init__(self, chain: Chain, cache: Cache, scope: object) -> None:
-        self._chain = chain
-        self._cache = TypedCache[Found](cache, "hits", Found, scope)
-        self._flights = SingleFlight[CacheEntry[Found]]()
+    def __init__(self, source: FallbackSource, cache: Cache, scope: object) -> None:
+        self._source = source
+        self._cache = TypedCache[SourceResult](cache, "hits", SourceResult, scope)
+        self._flights = SingleFlight[CacheEntry[SourceResult]]()
 
-    async def get(self, query: Query, freshness: Freshness, context: RequestContext) -> CacheEntry[Found]:
+    async def get(
+        self, query: SearchQuery, freshness: Freshness, context: RequestContext
+    ) -> CacheEntry[SourceResult]:
         key = self._cache.key(query)
         old = await self._cache.get(key)
         # `max_age_hours` is about pages: it may shorten a list's life, but never lengthen it.
@@ -44,11 +46,11 @@ class HitLists:
             if not (old and freshness.fallback):
                 raise
             warning = f"These hits are stale ({old.age} old), because the search failed: {failure}"
-            return CacheEntry.lasting(Found(old.value.hits, [warning]), DEGRADED_SECONDS)
+            return CacheEntry.lasting(SourceResult(old.value.hits, [warning]), DEGRADED_SECONDS)
 
-    async def _ask(self, key: str, query: Query, context: RequestContext) -> CacheEntry[Found]:
+    async def _ask(self, key: str, query: SearchQuery, context: RequestContext) -> CacheEntry[SourceResult]:
         with context.timed("engine"):
-            found = await self._chain.search(query, context.within(_ENGINE_SECONDS))
+            found = await self._source.search(query, context.within(_ENGINE_SECONDS))
         sound = found.hits and not found.warnings
         entry = CacheEntry.lasting(found, _FRESH_SECONDS[query.category] if sound else DEGRADED_SECONDS)
         if found.hits or not found.warnings:  # nothing, with a warning, may be a failure in disguise
@@ -56,8 +58,8 @@ class HitLists:
         return entry
 
 
-def base_query(spec: SearchSpec, wanted: ResultFilter) -> Query:
-    return Query(
+def base_query(spec: SearchSpec, wanted: ResultFilter) -> SearchQuery:
+    return SearchQuery(
         spec.query,
         category="news" if spec.topic == "news" else "web",
         time_range=wanted.time_range,
@@ -114,7 +116,7 @@ class HitFinder:
         in_turns = itertools.chain.from_iterable(itertools.zip_longest(*lists))
         self._usable += (hit for hit in in_turns if hit and self._wanted.admits(hit))
 
-    async def _get(self, query: Query) -> list[Hit] | SearchFailed:
+    async def _get(self, query: SearchQuery) -> list[Hit] | SearchFailed:
         try:
             entry = await self._lists.get(query, self._freshness, self._context)
         except SearchFailed as failure:
@@ -130,7 +132,7 @@ class HitFinder:
         return new
 
 
-def _first_queries(spec: SearchSpec, wanted: ResultFilter) -> list[Query]:
+def _first_queries(spec: SearchSpec, wanted: ResultFilter) -> list[SearchQuery]:
     plain = base_query(spec, wanted)
     hosts = list(dict.fromkeys(domain.host for domain in spec.only_domains or spec.preferred_domains))
     groups = [tuple(hosts[at : at + MAX_SITES]) for at in range(0, len(hosts), MAX_SITES)]

@@ -23,7 +23,7 @@ from lagotto.ranking import Candidate, Ranker
 from lagotto.runtime.scheduling import SingleFlight
 from lagotto.runtime.tasks import cancel_all
 from lagotto.settings import Settings
-from lagotto.sources import Chain
+from lagotto.sources import FallbackSource
 from lagotto.types import Cache, Image, Notice
 from lagotto.web.access import Web
 
@@ -55,7 +55,7 @@ class Searcher:
     def __init__(
         self,
         settings: Settings,
-        chain: Chain,
+        source: FallbackSource,
         pages: Pages,
         ranker: Ranker,
         answerer: Answerer,
@@ -72,7 +72,7 @@ class Searcher:
             model,
             bool(settings.anthropic_api_key),
         )
-        self._lists = HitLists(chain, cache, sources)
+        self._lists = HitLists(source, cache, sources)
         self._pages = pages
         self._ranker = ranker
         self._answerer = answerer

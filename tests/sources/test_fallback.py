@@ -4,8 +4,7 @@ import pytest
 
 from lagotto import metrics
 from lagotto.context import RequestContext
-from lagotto.sources import chain as chain_module
-from lagotto.sources import upstream
+from lagotto.sources import circuit_breaker, fallback
 from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import HANG, listing
@@ -17,34 +16,34 @@ A, B = "https://a.example/", "https://b.example/"
 BLOCKED = Reply("", 429)
 
 
-async def test_the_first_source_that_answers_serves(chain, instance):
+async def test_the_first_source_that_answers_serves(sources, instance):
     first, second = instance(listing(A)), instance(listing(B))
-    search = chain(searxng_url=[first.origin, second.origin])
+    search = sources(searxng_url=[first.origin, second.origin])
     assert await search.urls() == [A]
     assert not second.requests
     assert search.states() == ["ok", "unknown"]
 
 
-async def test_a_blocked_source_rests_while_the_next_serves(chain, instance):
+async def test_a_blocked_source_rests_while_the_next_serves(sources, instance):
     first, second = instance(BLOCKED), instance(listing(B))
-    search = chain(searxng_url=[first.origin, second.origin])
+    search = sources(searxng_url=[first.origin, second.origin])
     for number in range(3):
         assert await search.urls(f"query {number}") == [B]
     assert len(first.searches) == 1
     assert search.states() == ["resting", "ok"]
 
 
-async def test_a_source_is_preferred_again_after_its_rest(chain, instance, monkeypatch):
-    monkeypatch.setattr(upstream, "FIRST_REST", 0.05)
+async def test_a_source_is_preferred_again_after_its_rest(sources, instance, monkeypatch):
+    monkeypatch.setattr(circuit_breaker, "FIRST_REST", 0.05)
     first, second = instance(BLOCKED), instance(listing(B))
-    search = chain(searxng_url=[first.origin, second.origin])
+    search = sources(searxng_url=[first.origin, second.origin])
     assert await search.urls() == [B]
     first.says = listing(A)
     await asyncio.sleep(0.06)
     assert await search.urls() == [A]
 
 
-async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(chain, instance):
+async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(sources, instance):
     searxng = instance(BLOCKED)
     rests = []
 
@@ -53,7 +52,7 @@ async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(chain, 
             if name.endswith(":rest"):
                 rests.append(seconds)
 
-    search = chain(Recorder(), searxng_url=searxng.origin)
+    search = sources(Recorder(), searxng_url=searxng.origin)
     await asyncio.gather(*(search.error(f"query {n}") for n in range(10)))
     assert rests == [15]  # calls that fail together count once
     for _ in range(7):
@@ -65,17 +64,17 @@ async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(chain, 
     assert rests == [15, 30, 60, 120, 240, 480, 900, 900, 15]
 
 
-async def test_replicas_that_share_a_pacer_share_a_rest(chain, instance):
+async def test_replicas_that_share_a_pacer_share_a_rest(sources, instance):
     first, second = instance(BLOCKED), instance(listing(B))
     rate_limiter = LocalRateLimiter()
     for _ in range(2):
-        assert await chain(rate_limiter, searxng_url=[first.origin, second.origin]).urls() == [B]
+        assert await sources(rate_limiter, searxng_url=[first.origin, second.origin]).urls() == [B]
     assert len(first.searches) == 1
 
 
-async def test_a_sole_instance_is_back_as_soon_as_it_is_up(chain, instance):
+async def test_a_sole_instance_is_back_as_soon_as_it_is_up(sources, instance):
     searxng = instance(Reply("Bad gateway", 502))
-    search = chain(searxng_url=searxng.origin)
+    search = sources(searxng_url=searxng.origin)
     for number in range(5):
         await search.error(f"query {number}")
     assert search.states() == ["resting"]
@@ -84,9 +83,9 @@ async def test_a_sole_instance_is_back_as_soon_as_it_is_up(chain, instance):
     assert search.states() == ["ok"]
 
 
-async def test_a_resting_source_is_the_last_resort(chain, instance):
+async def test_a_resting_source_is_the_last_resort(sources, instance):
     first, second = instance(BLOCKED), instance(listing(B))
-    search = chain(searxng_url=[first.origin, second.origin])
+    search = sources(searxng_url=[first.origin, second.origin])
     await search.find()
     first.says, second.says = listing(A), Reply("", 500)
     assert await search.urls() == [A]
@@ -97,38 +96,38 @@ async def test_a_resting_source_is_the_last_resort(chain, instance):
     "odd",
     [Reply({"error": "bad"}, 400), Reply("", 500), listing(), listing(failing={"bing": "parsing error"})],
 )
-async def test_one_odd_query_does_not_rest_a_source(chain, instance, odd):
+async def test_one_odd_query_does_not_rest_a_source(sources, instance, odd):
     first = instance(lambda request: odd if request.params["q"] == "odd" else listing(A))
-    search = chain(searxng_url=[first.origin, instance(listing(B)).origin])
+    search = sources(searxng_url=[first.origin, instance(listing(B)).origin])
     for _ in range(5):
         await search.find("odd")
     assert await search.urls("plain") == [A]
 
 
-async def test_errors_on_two_queries_in_a_row_rest_a_source(chain, instance):
+async def test_errors_on_two_queries_in_a_row_rest_a_source(sources, instance):
     first = instance(Reply("", 500))
-    search = chain(searxng_url=[first.origin, instance(listing(B)).origin])
+    search = sources(searxng_url=[first.origin, instance(listing(B)).origin])
     for number in range(5):
         assert await search.urls(f"query {number}") == [B]
     assert len(first.searches) == 2
 
 
-async def test_a_hanging_source_leaves_time_for_the_next(chain, instance, monkeypatch):
-    monkeypatch.setattr(chain_module, "TURN_SECONDS", 0.2)
-    search = chain(searxng_url=[instance(Reply(delay=HANG)).origin, instance(listing(B)).origin])
+async def test_a_hanging_source_leaves_time_for_the_next(sources, instance, monkeypatch):
+    monkeypatch.setattr(fallback, "TURN_SECONDS", 0.2)
+    search = sources(searxng_url=[instance(Reply(delay=HANG)).origin, instance(listing(B)).origin])
     assert await search.urls() == [B]
 
 
-async def test_a_callers_short_deadline_does_not_rest_a_source(chain, instance):
-    search = chain(searxng_url=instance(Reply(delay=HANG)).origin)
+async def test_a_callers_short_deadline_does_not_rest_a_source(sources, instance):
+    search = sources(searxng_url=instance(Reply(delay=HANG)).origin)
     for number in range(3):
         await search.error(f"query {number}", seconds=0.05)
     assert search.states() == ["unknown"]
 
 
-async def test_a_sure_empty_answer_stands_and_a_doubtful_one_falls_through(chain, instance):
+async def test_a_sure_empty_answer_stands_and_a_doubtful_one_falls_through(sources, instance):
     first, second = instance(listing()), instance(listing(B))
-    search = chain(searxng_url=[first.origin, second.origin])
+    search = sources(searxng_url=[first.origin, second.origin])
     assert await search.urls() == []
     first.says = listing(failing={"bing": "timeout"})
     assert await search.urls() == [B]
@@ -137,11 +136,11 @@ async def test_a_sure_empty_answer_stands_and_a_doubtful_one_falls_through(chain
 
 
 async def test_all_three_kinds_fall_through_in_order_and_the_error_names_every_engine(
-    chain, instance, engines
+    sources, instance, engines
 ):
     engines.says |= dict.fromkeys(WEB_ENGINES, BLOCKED) | {"brave": stories(B)}
     engines.headers = {"X-RateLimit-Limit": "50, 0"}
-    search = chain(
+    search = sources(
         search_sources="searxng,builtin,brave",
         searxng_url=instance(Reply("", 403)).origin,
         brave_api_key="key",
@@ -155,14 +154,14 @@ async def test_all_three_kinds_fall_through_in_order_and_the_error_names_every_e
         assert words in message
 
 
-async def test_a_query_never_goes_to_a_source_that_is_not_listed(chain, instance, engines):
-    await chain(searxng_url=instance(BLOCKED).origin, brave_api_key="key", **engines.settings).error()
+async def test_a_query_never_goes_to_a_source_that_is_not_listed(sources, instance, engines):
+    await sources(searxng_url=instance(BLOCKED).origin, brave_api_key="key", **engines.settings).error()
     assert not engines.requests
 
 
-async def test_one_instance_within_reach_is_ready_and_the_check_tells_them_apart(chain, instance):
+async def test_one_instance_within_reach_is_ready_and_the_check_tells_them_apart(sources, instance):
     up = instance(listing(A, B, failing={"brave": "CAPTCHA"}))
-    search = chain(searxng_url=[CLOSED_ORIGIN, up.origin, instance(listing()).origin])
+    search = sources(searxng_url=[CLOSED_ORIGIN, up.origin, instance(listing()).origin])
     assert await search.ready(RequestContext.with_timeout(20))
     assert [
         (check.name, check.ok, check.detail) for check in await search.check(RequestContext.with_timeout(20))
@@ -173,14 +172,14 @@ async def test_one_instance_within_reach_is_ready_and_the_check_tells_them_apart
     ]
 
 
-async def test_calls_are_counted(chain, instance):
+async def test_calls_are_counted(sources, instance):
     def sample(name, **labels):
         return (
             metrics.REGISTRY.get_sample_value(f"lagotto_engine_{name}", {"engine": "searxng", **labels}) or 0
         )
 
     searxng = instance(listing(A))
-    search = chain(searxng_url=searxng.origin)
+    search = sources(searxng_url=searxng.origin)
     ok, failed = sample("calls_total", outcome="ok"), sample("calls_total", outcome="failed")
     await search.find()
     assert (sample("up"), sample("calls_total", outcome="ok")) == (1, ok + 1)

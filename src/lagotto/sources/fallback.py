@@ -9,28 +9,28 @@ from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
 from lagotto.runtime.health import Health
 from lagotto.settings import Settings
-from lagotto.sources.base import Failure, Source, listed
-from lagotto.sources.brave import Brave
-from lagotto.sources.builtin import Builtin
-from lagotto.sources.query import Found, Query
-from lagotto.sources.searxng import Searxng
+from lagotto.sources.base import SearchSource, SourceError, listed
+from lagotto.sources.brave import BraveSource
+from lagotto.sources.builtin import BuiltinSource
+from lagotto.sources.query import SearchQuery, SourceResult
+from lagotto.sources.searxng import SearxngSource
 from lagotto.types import RateLimiter
 
 TURN_SECONDS = 6.0  # the most that one source may take while another waits behind it
 
-_PROBE = Query("open source software")
+_PROBE = SearchQuery("open source software")
 
 
-class Chain:
+class FallbackSource:
     def __init__(self, settings: Settings, rate_limiter: RateLimiter) -> None:
         self._sources = list(_sources(settings, rate_limiter))
 
-    async def search(self, query: Query, context: RequestContext) -> Found:
+    async def search(self, query: SearchQuery, context: RequestContext) -> SourceResult:
         """Raises SearchFailed, naming each failing engine, when no source answers."""
         queue = deque(self._sources)
-        put_off: list[Source] = []
-        failures: dict[str, Failure] = {}
-        doubtful: Found | None = None
+        put_off: list[SearchSource] = []
+        failures: dict[str, SourceError] = {}
+        doubtful: SourceResult | None = None
         while queue:
             source = queue.popleft()
             if queue and source not in put_off and await source.resting(query):
@@ -40,7 +40,7 @@ class Chain:
             turn = context.within(min(TURN_SECONDS, context.time_left / 2)) if queue else context
             try:
                 found = await source.search(query, turn)
-            except Failure as failure:
+            except SourceError as failure:
                 failures[source.name] = failure
                 continue
             if found.hits or not found.warnings:
@@ -66,17 +66,23 @@ class Chain:
         await asyncio.gather(*(source.aclose() for source in self._sources))
 
 
-def _sources(settings: Settings, rate_limiter: RateLimiter) -> Iterator[Source]:
+def _sources(settings: Settings, rate_limiter: RateLimiter) -> Iterator[SearchSource]:
     for kind in dict.fromkeys(settings.sources):
         if kind == "searxng":
             several = len(settings.searxng_url) > 1
             for number, url in enumerate(settings.searxng_url, 1):
-                yield Searxng(f"searxng-{number}" if several else "searxng", url, settings, rate_limiter)
+                yield SearxngSource(
+                    f"searxng-{number}" if several else "searxng", url, settings, rate_limiter
+                )
         else:
-            yield Builtin(settings, rate_limiter) if kind == "builtin" else Brave(settings, rate_limiter)
+            yield (
+                BuiltinSource(settings, rate_limiter)
+                if kind == "builtin"
+                else BraveSource(settings, rate_limiter)
+            )
 
 
-def _explained(failures: dict[str, Failure]) -> SearchFailed:
+def _explained(failures: dict[str, SourceError]) -> SearchFailed:
     names = ", ".join(listed(failure.engines or {name: failure.reason}) for name, failure in failures.items())
     fixes = dict.fromkeys(failure.fix for failure in failures.values() if failure.fix)
     waits = [failure.retry_after for failure in failures.values() if failure.retry_after]
@@ -84,10 +90,10 @@ def _explained(failures: dict[str, Failure]) -> SearchFailed:
     return SearchFailed(message, retry_after=min(waits, default=None))
 
 
-async def _check(source: Source, context: RequestContext) -> Health:
+async def _check(source: SearchSource, context: RequestContext) -> Health:
     try:
         found = await source.search(_PROBE, context)
-    except Failure as failure:
+    except SourceError as failure:
         return Health(source.name, "failed", listed(failure.engines) or failure.reason, failure.fix)
     if not found.hits:
         detail = "; ".join(["a plain search found nothing", *found.warnings])

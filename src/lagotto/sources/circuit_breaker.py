@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from lagotto import metrics
 from lagotto.context import RequestContext
-from lagotto.sources.base import Failure, listed
-from lagotto.sources.query import Query
+from lagotto.sources.base import SourceError, listed
+from lagotto.sources.query import SearchQuery
 from lagotto.types import RateLimiter
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ FAIR_TIME = 2.0  # an engine that was given less is not to blame for being late
 logger = logging.getLogger("lagotto.sources")
 
 
-class Status:
+class EngineStatus:
     """How an engine's last call went: for /health, the metrics and, when it changes, the log."""
 
     def __init__(self, name: str) -> None:
@@ -46,7 +46,7 @@ class Status:
         return {"name": self.name, "state": state, "reason": self.problem}
 
 
-class Upstream:
+class CircuitBreaker:
     """With no `interval`, it is the operator's own server: never held back, and a rest only puts it last."""
 
     def __init__(self, name: str, rate_limiter: RateLimiter, *, interval: float = 0, burst: int = 1) -> None:
@@ -54,7 +54,7 @@ class Upstream:
         self.interval = interval
         self._burst = burst
         self._rate_limiter = rate_limiter
-        self._status = Status(name)
+        self._status = EngineStatus(name)
         self._pace_key, self._rest_key, self._trial_key = (
             f"engine:{name}:{purpose}" for purpose in ("pace", "rest", "trial")
         )
@@ -90,7 +90,7 @@ class Upstream:
         wait = await self.book(longest)
         if wait > longest:
             fix = "Search more slowly, or add a source to SEARCH_SOURCES."
-            raise Failure("busy: calls to it are paced", fix, retry_after=wait)
+            raise SourceError("busy: calls to it are paced", fix, retry_after=wait)
         await self.wait_for_turn(wait)
 
     async def wait_for_turn(self, seconds: float) -> None:
@@ -100,18 +100,18 @@ class Upstream:
         if self._rest_began > began:
             raise self._excuse(self._trial_gap)
 
-    async def call(self, query: Query, work: Callable[[], Awaitable[T]], context: RequestContext) -> T:
+    async def call(self, query: SearchQuery, work: Callable[[], Awaitable[T]], context: RequestContext) -> T:
         """Do `work` by the deadline, and learn from how it goes."""
         began, allowed = time.monotonic(), context.time_left
         try:
             async with asyncio.timeout(allowed):
                 result = await work()
         except TimeoutError:
-            failure = Failure("timeout", blame="unclear" if allowed >= FAIR_TIME else "query")
-        except Failure as error:
+            failure = SourceError("timeout", blame="unclear" if allowed >= FAIR_TIME else "query")
+        except SourceError as error:
             failure = error
         except Exception as error:  # the next source may still serve; the error's text may hold a secret
-            failure = Failure(f"unexpected {type(error).__name__}")
+            failure = SourceError(f"unexpected {type(error).__name__}")
         else:
             if began >= self._rest_began:  # an older call's success does not undo a newer block
                 self._status.record(None)
@@ -128,11 +128,11 @@ class Upstream:
             return self._status.health() | {"state": "resting", "retry_in": round(left, 1)}
         return self._status.health()
 
-    def _excuse(self, retry_after: float) -> Failure:
+    def _excuse(self, retry_after: float) -> SourceError:
         reason = self._status.problem or "it failed a moment ago"
-        return Failure(f"resting: {reason}", self._fix, retry_after=retry_after)
+        return SourceError(f"resting: {reason}", self._fix, retry_after=retry_after)
 
-    async def _learn(self, failure: Failure, query: Query, began: float) -> None:
+    async def _learn(self, failure: SourceError, query: SearchQuery, began: float) -> None:
         if failure.blame == "query":
             metrics.ENGINE_CALLS.labels(self.name, "declined").inc()
             return

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lagotto.sources.base import Failure
+from lagotto.sources.base import SourceError
 
 if TYPE_CHECKING:
     import httpx2
@@ -16,13 +16,13 @@ MAX_REPLY_BYTES = 10_000_000
 CONNECT_SECONDS = 3.0
 
 
-class Reply(NamedTuple):
+class JsonResponse(NamedTuple):
     status: int
     headers: Mapping[str, str]
     data: dict[str, Any] | None  # None unless the body is a JSON object
 
 
-class Api:
+class JsonClient:
     """It uses httpx2's bare transport, which keeps no cookie, follows no redirect and logs no query."""
 
     def __init__(
@@ -36,7 +36,7 @@ class Api:
         self._transport: httpx2.AsyncHTTPTransport | None = None
         self._opening = asyncio.Lock()
 
-    async def get(self, path: str, params: Mapping[str, str | int] | None = None) -> Reply:
+    async def get(self, path: str, params: Mapping[str, str | int] | None = None) -> JsonResponse:
         """The caller sets the time limit."""
         if self._transport is None:
             async with self._opening:
@@ -59,10 +59,10 @@ class Api:
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             if "certificate" in str(error).lower():
                 fix = "Set SSL_CERT_FILE to the certificate of the authority that signed it."
-                raise Failure("its TLS certificate is not trusted", fix, blame="engine") from None
-            raise Failure("unreachable", self._fix, blame="engine") from None
+                raise SourceError("its TLS certificate is not trusted", fix, blame="engine") from None
+            raise SourceError("unreachable", self._fix, blame="engine") from None
         except httpx2.HTTPError:
-            raise Failure("the reply was cut off or was not HTTP", self._fix) from None
+            raise SourceError("the reply was cut off or was not HTTP", self._fix) from None
 
     async def aclose(self) -> None:
         if self._transport:
@@ -75,26 +75,28 @@ class Api:
             verify = ssl.create_default_context(cafile=self._ca_file) if self._ca_file else True
         except OSError:
             fix = "Set SSL_CERT_FILE to a file of PEM certificates."
-            raise Failure("SSL_CERT_FILE cannot be read", fix, blame="engine") from None
+            raise SourceError("SSL_CERT_FILE cannot be read", fix, blame="engine") from None
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=32)
         try:
             return httpx2.AsyncHTTPTransport(verify=verify, proxy=self._proxy, limits=limits)
         except httpx2.InvalidURL:
-            raise Failure("unreachable", "Check OUTBOUND_PROXY's host and port.", blame="engine") from None
+            raise SourceError(
+                "unreachable", "Check OUTBOUND_PROXY's host and port.", blame="engine"
+            ) from None
 
 
-async def _exchange(transport: "httpx2.AsyncHTTPTransport", request: "httpx2.Request") -> Reply:
+async def _exchange(transport: "httpx2.AsyncHTTPTransport", request: "httpx2.Request") -> JsonResponse:
     response = await transport.handle_async_request(request)
     body = bytearray()
     try:
         async for chunk in response.aiter_bytes():
             body += chunk
             if len(body) > MAX_REPLY_BYTES:
-                raise Failure(f"the reply is larger than {MAX_REPLY_BYTES:,} bytes")
+                raise SourceError(f"the reply is larger than {MAX_REPLY_BYTES:,} bytes")
     finally:
         await response.aclose()
     try:
         data = json.loads(body)
     except (ValueError, RecursionError):
         data = None
-    return Reply(response.status_code, response.headers, data if isinstance(data, dict) else None)
+    return JsonResponse(response.status_code, response.headers, data if isinstance(data, dict) else None)
