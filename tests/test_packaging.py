@@ -9,21 +9,36 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
+from packaging.specifiers import SpecifierSet
 
 from lagotto import __version__
+from tests.clients.examples import examples_in
 from tests.support.needs import need
 from tests.support.server import Server, environment
 from tests.support.site import PYTHON_DOCS, Site
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+# Up to one that no dependency supports, so that a range with no upper bound fails.
+ALLOWED_PYTHONS = list(SpecifierSet(PROJECT["requires-python"]).filter(f"3.{n}" for n in range(8, 17)))
+# The oldest systems that the README names. Macs are macOS 14.
+PLATFORMS = [
+    "x86_64-manylinux_2_28",
+    "aarch64-manylinux_2_34",
+    "x86_64-pc-windows-msvc",
+    "aarch64-apple-darwin",
+]
+INTEL_MAC = "x86_64-apple-darwin"
+GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
 _COPYLEFT = re.compile(r"(?<!L)GPL|(?<!Lesser )(?<!Library )General Public License")
 
 
@@ -51,7 +66,7 @@ def _prerequisites():
 def repository(tmp_path_factory):
     """What a clone would hold if the working tree were committed now. Ignored files are not in it."""
     folder = tmp_path_factory.mktemp("repository")
-    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "--git-dir", folder / ".git")
+    git = (*GIT, "--git-dir", folder / ".git")
     run("git", "init", folder)
     run(*git, "--work-tree", ROOT, "add", "--all")
     run(*git, "--work-tree", ROOT, "commit", "--no-gpg-sign", "--no-verify", "--message", "Everything")
@@ -146,21 +161,125 @@ async def test_uvx_runs_the_mcp_server_from_the_wheel(wheel, docs, tmp_path):
     assert not result.is_error and "json.dumps" in result.content[0].text
 
 
-@pytest.mark.parametrize(
-    ("platform", "python"),
-    [
-        ("x86_64-manylinux_2_28", "3.11"),
-        ("aarch64-manylinux_2_36", "3.11"),  # the image's second architecture
-        ("x86_64-manylinux_2_36", "3.14"),
-        ("aarch64-apple-darwin", "3.13"),
-        ("x86_64-pc-windows-msvc", "3.13"),
-    ],
-)
-def test_every_dependency_has_a_wheel(wheel, platform, python):
-    target = ("--python-platform", platform, "--python-version", python)
-    env = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"}
-    pins = run("uv", "pip", "compile", "-", "--only-binary", ":all:", *target, input=str(wheel), env=env)
-    assert "onnxruntime==" in pins
+@pytest.fixture(scope="module")
+def too_new_python():
+    """An environment whose first Python is one that Lagotto does not allow, as on a new laptop.
+
+    The newest allowed one comes later on the path, and stands in for the one that uv would download.
+    """
+    allowed = ALLOWED_PYTHONS[-1]
+    too_new = f"3.{int(allowed.removeprefix('3.')) + 1}"
+    programs = [shutil.which(f"python{version}") for version in (too_new, allowed)]
+    need(all(programs), f"needs python{too_new} and python{allowed}")
+    folders = [str(Path(program).parent) for program in programs]
+    return {
+        "PATH": os.pathsep.join([*folders, os.environ["PATH"]]),
+        "UV_PYTHON_DOWNLOADS": "never",
+        "UV_NO_SYNC": "false",
+        "VIRTUAL_ENV": "",
+        "COVERAGE_PROCESS_CONFIG": "",
+    }
+
+
+def test_the_readmes_commands_work_where_python_is_too_new(too_new_python, repository, docs, tmp_path):
+    run("git", "clone", repository, tmp_path / "clone")
+    uv_run = ["uv", "run", "--directory", tmp_path / "clone"]
+    env = os.environ | too_new_python | {"CI": "", "PYTEST_ADDOPTS": ""}
+    assert "tests collected" in run(*uv_run, "pytest", "--collect-only", "--quiet", env=env)
+    with Server(command=[*uv_run, "lagotto"], **too_new_python) as server:
+        [page] = server.ask("/extract", urls=[docs.url("/library/json.html")])["results"]
+        assert "json.dumps" in page["raw_content"]
+        assert "Warning" not in server.log
+
+
+def uvx_recipes():
+    """The arguments of each MCP entry in the docs that starts uvx."""
+    examples = examples_in((ROOT / "docs/integrations.md").read_text(encoding="utf-8"))
+    entries = [json.loads(example.code) for example in examples if example.kind == "mcp"]
+    recipes = {tuple(entry["args"]) for entry in entries if entry.get("command") == "uvx"}
+    assert recipes
+    return sorted(recipes)
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("recipe", uvx_recipes(), ids=" ".join)
+@pytest.mark.parametrize("source", ["clone", "git"])
+async def test_the_uvx_recipes_work_where_python_is_too_new(
+    recipe, source, too_new_python, repository, docs, tmp_path
+):
+    # uv 0.8 reads no `requires-python` for uvx, so a recipe must name its Python.
+    assert recipe[:2] == ("--python", ALLOWED_PYTHONS[-1])
+    location = {"clone": str(repository), "git": f"git+{repository.as_uri()}"}[source]
+    arguments = [word.replace("/path/to/lagotto", location) for word in recipe]
+    env = environment(data_dir=tmp_path, **too_new_python)
+    assert __version__ in run("uvx", *arguments[:-1], "--version", env=env)
+    async with Client(StdioServerParameters(command="uvx", args=arguments, env=env)) as client:
+        result = await client.call_tool("lagotto_extract", {"urls": [docs.url("/library/json.html")]})
+    assert not result.is_error and "json.dumps" in result.content[0].text
+
+
+def test_uvx_runs_a_clones_new_commit(repository, tmp_path):
+    run("git", "clone", repository, tmp_path)
+    version = ["uvx", "--python", sys.executable, "--from", tmp_path, "lagotto", "--version"]
+    assert __version__ in run(*version)
+    module = tmp_path / "src/lagotto/__init__.py"
+    module.write_text(module.read_text().replace(__version__, "99.0.0"))
+    run(*GIT, "commit", "--all", "--no-gpg-sign", "--no-verify", "--message", "Newer", cwd=tmp_path)
+    assert "99.0.0" in run(*version)
+
+
+def compile_for(platform, python, requirements, *options):
+    """The ended `uv pip compile` of `requirements` for another machine."""
+    target = ["--python", sys.executable, "--python-platform", platform, "--python-version", python]
+    return subprocess.run(
+        ["uv", "pip", "compile", "-", "--no-header", "--no-annotate", *target, *options],
+        input=requirements,
+        env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0", "UV_PYTHON_DOWNLOADS": "never"},
+        capture_output=True,
+        text=True,
+    )
+
+
+def versions_chosen(platform, python, requirements):
+    """What uv would install. `--only-binary` would step back to older versions, which no user gets."""
+    ended = compile_for(platform, python, requirements)
+    assert ended.returncode == 0, ended.stderr
+    return ended.stdout.split()
+
+
+def lacking_a_wheel(platform, python, pins):
+    def have_wheels(pins):
+        ended = compile_for(platform, python, "\n".join(pins), "--only-binary", ":all:", "--no-deps")
+        return ended.returncode == 0
+
+    if have_wheels(pins):
+        return []
+    return [pin for pin in pins if not have_wheels([pin])]
+
+
+@pytest.fixture(scope="module", params=["uvx", "uv run"])
+def requirements(request, repository, tmp_path_factory):
+    """uvx resolves the default install for one machine. `uv run` locks the test tools too, for all."""
+    if request.param == "uvx":
+        return "\n".join(PROJECT["dependencies"])
+    clone = tmp_path_factory.mktemp("clone")
+    run("git", "clone", repository, clone)
+    return run("uv", "export", "--python", sys.executable, "--no-emit-project", "--no-hashes", cwd=clone)
+
+
+@pytest.mark.parametrize("python", ALLOWED_PYTHONS)
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_nothing_has_to_be_compiled(requirements, platform, python):
+    pins = versions_chosen(platform, python, requirements)
+    assert any(pin.startswith("onnxruntime==") for pin in pins)
+    assert lacking_a_wheel(platform, python, pins) == []
+
+
+def test_an_intel_mac_lacks_no_wheel_but_the_one_that_the_readme_names(requirements):
+    python = ALLOWED_PYTHONS[-1]
+    pins = versions_chosen(INTEL_MAC, python, requirements)
+    assert not any(pin.startswith("onnx") for pin in pins)
+    assert [pin.partition("==")[0] for pin in lacking_a_wheel(INTEL_MAC, python, pins)] == ["turbohtml"]
 
 
 def licence_of(metadata):
