@@ -12,8 +12,9 @@ RUN lagotto models --english --to /opt/models \
     && chmod -R a+rX /opt/models
 
 FROM base
+# Playwright's driver is a Node.js that needs libatomic.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends chromium tini \
+    && apt-get install -y --no-install-recommends chromium libatomic1 tini \
     && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group --home-dir /data lagotto \
     && install -d -o lagotto -g lagotto /data

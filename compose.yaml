@@ -9,9 +9,10 @@ x-settings: &settings
   # Safe while the ports below stay on 127.0.0.1. Set API_KEYS before you publish them any wider.
   ALLOW_ANONYMOUS: ${ALLOW_ANONYMOUS:-true}
   MCP_ALLOWED_HOSTS: lagotto,lagotto:*,proxy,proxy:*,${MCP_ALLOWED_HOSTS:-}
-  # Folders that .env names are the host's, and do not exist in the container.
+  # Files and folders that .env names are the host's, and do not exist in the container.
   DATA_DIR: /data
   MODEL_DIR: /opt/models
+  BROWSER_PATH: /usr/bin/chromium
 
 x-service: &service
   restart: unless-stopped
@@ -24,6 +25,11 @@ x-lagotto: &lagotto
   env_file:
     - path: .env
       required: false
+  # In a container, localhost is the container. This name is the host, on Linux as in Docker Desktop.
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  # Docker's own seccomp profile forbids the namespaces that Chromium's sandbox is made of.
+  security_opt: ["seccomp=./docker/seccomp.json", "no-new-privileges:true"]
+  cap_drop: [ALL]
   stop_grace_period: 1m
 
 x-replica: &replica

@@ -1,11 +1,14 @@
 """What can be checked of the containers and workflows without a container engine."""
 
+import errno
 import json
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack, contextmanager
+from ctypes.util import find_library
 from pathlib import Path
 
 import httpx2
@@ -15,6 +18,7 @@ from ddgs.engines import ENGINES
 
 from lagotto.settings import Settings, load_settings
 from lagotto.sources.hits import ENCYCLOPEDIAS
+from tests.crawl.browsers import need_browser
 from tests.sources.engines import Engines
 from tests.sources.searx import wait_for_port
 from tests.sources.stub import Stub, free_port
@@ -23,6 +27,9 @@ from tests.support.needs import need
 from tests.support.server import COMMAND, environment
 
 ROOT = Path(__file__).parent.parent
+SECCOMP = ROOT / "docker" / "seccomp.json"
+RENDERING_CHECK = ROOT / "docker" / "check_rendering.py"
+CLONE_NEWUSER = 0x10000000
 WORKFLOWS = ROOT / ".github" / "workflows"
 LIVE_JOB = yaml.safe_load((WORKFLOWS / "live-engines.yml").read_text())["jobs"]["search"]
 LIVE_CASES = LIVE_JOB["strategy"]["matrix"]["include"]
@@ -43,6 +50,8 @@ def services(folder, *options, env=""):
 
 
 def settings_of(service, monkeypatch):
+    # A file of the image would have to exist on this machine too.
+    assert service["environment"].pop("BROWSER_PATH") == "/usr/bin/chromium"
     for name, value in service["environment"].items():
         monkeypatch.setenv(name, value)
     return load_settings()
@@ -59,6 +68,7 @@ def test_compose_up_is_lagotto_over_searxng_with_no_key(tmp_path, monkeypatch):
 
 def test_dot_env_reaches_lagotto_but_not_its_host_folders(tmp_path, monkeypatch):
     env = "API_KEYS=one,two\nMCP_ALLOWED_HOSTS=search.example\nDATA_DIR=/home/me/data\n"
+    env += "BROWSER_PATH=/home/me/chrome\n"
     settings = settings_of(services(tmp_path, env=env)["lagotto"], monkeypatch)
     assert [key.get_secret_value() for key in settings.api_keys] == ["one", "two"]
     assert {"lagotto:*", "search.example"} <= set(settings.mcp_allowed_hosts)
@@ -95,6 +105,72 @@ def test_the_example_settings_are_real_and_valid_together(tmp_path, monkeypatch)
     (tmp_path / ".env").write_text("\n".join(line for line, _ in lines))
     monkeypatch.chdir(tmp_path)
     assert load_settings().sources == ["searxng", "builtin", "brave"]
+
+
+def test_no_example_points_a_container_at_itself(tmp_path):
+    """Of two examples of one setting, the later is for Compose."""
+    lines = re.findall(r"^# ([A-Z_]+=.*)", (ROOT / ".env.example").read_text(), re.MULTILINE)
+    started = services(tmp_path, "--profile", "replicas", env="\n".join(lines))
+    for name in ("lagotto", "replica-1"):
+        values = " ".join(started[name]["environment"].values())
+        assert not re.search(r"localhost|127\.0\.0\.1", values)
+        assert "//host.docker.internal:" in values
+        assert started[name]["extra_hosts"] == ["host.docker.internal=host-gateway"]
+
+
+def test_every_lagotto_container_is_confined_by_the_profile(tmp_path):
+    started = services(tmp_path, "--profile", "replicas")
+    for name in ("lagotto", "replica-1", "replica-2"):
+        options = [f"seccomp=./{SECCOMP.relative_to(ROOT).as_posix()}", "no-new-privileges:true"]
+        assert (started[name]["security_opt"], started[name]["cap_drop"]) == (options, ["ALL"])
+
+
+def confined(profile, *command):
+    """The ended command, run as in the container, under a seccomp profile."""
+    launcher = [sys.executable, ROOT / "tests/support/confined.py", profile]
+    return subprocess.run([*launcher, *command], capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def _user_namespaces():
+    need(sys.platform == "linux", "needs Linux")
+    need(find_library("seccomp") and shutil.which("setpriv"), "needs libseccomp and setpriv")
+    made = subprocess.run(["unshare", "--map-root-user", "--net", "true"], capture_output=True)
+    need(made.returncode == 0, "needs a system that allows user namespaces")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_user_namespaces")
+def test_the_profile_lets_chromiums_sandbox_start():
+    need_browser()
+    ended = confined(SECCOMP, sys.executable, RENDERING_CHECK)
+    assert ended.returncode == 0, ended.stderr
+    assert "with the sandbox on" in ended.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_user_namespaces")
+def test_the_rendering_check_fails_where_namespaces_are_forbidden(tmp_path):
+    need_browser()
+    profile = json.loads(SECCOMP.read_text())
+    [rule] = [rule for rule in profile["syscalls"] if "clone" in rule["names"]]
+    rule["args"][0]["value"] |= CLONE_NEWUSER
+    # Docker's own profile refuses with EPERM, on which threads would not fall back from clone3.
+    profile["defaultErrnoRet"] = errno.EPERM
+    profile["syscalls"].append({"action": "SCMP_ACT_ALLOW", "names": ["clone3"]})
+    (tmp_path / "profile.json").write_text(json.dumps(profile))
+    ended = confined(tmp_path / "profile.json", sys.executable, RENDERING_CHECK)
+    assert ended.returncode == 1 and "sandbox cannot start" in ended.stderr
+
+
+@pytest.mark.usefixtures("_user_namespaces")
+@pytest.mark.parametrize(
+    ("namespace", "allowed"),
+    [("pid", True), ("net", True), ("mount", False), ("uts", False), ("ipc", False), ("cgroup", False)],
+)
+def test_the_profile_allows_only_the_namespaces_of_the_sandbox(namespace, allowed):
+    ended = confined(SECCOMP, "unshare", "--user", f"--{namespace}", "true")
+    assert (ended.returncode == 0) == allowed, ended.stderr
 
 
 def test_searxng_is_set_up_for_programs():
@@ -167,6 +243,18 @@ def test_workflows_pass_actionlint(name):
     need(shutil.which("actionlint"), "needs actionlint")
     result = subprocess.run(["actionlint", WORKFLOWS / name], cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("name", ["ci.yml", "release.yml", "live-engines.yml"])
+def test_a_job_installs_the_programs_that_a_runner_lacks_before_it_calls_them(name):
+    installers = {"micromamba": "mamba-org/setup-micromamba", "uv": "astral-sh/setup-uv"}
+    for job in yaml.safe_load((WORKFLOWS / name).read_text())["jobs"].values():
+        actions = set()
+        for step in job.get("steps", []):
+            actions.add(step.get("uses", "").partition("@")[0])
+            script = step.get("run", "").replace("bash .ci/run", (ROOT / ".ci/run").read_text())
+            for program in re.findall(r"(?:^|\|\|) *(micromamba|uv) ", script, re.MULTILINE):
+                assert installers[program] in actions
 
 
 def test_the_live_workflow_tries_every_default_engine():
