@@ -11,7 +11,7 @@ from lagotto.operations.answer import Answerer
 from lagotto.operations.crawl import Crawler
 from lagotto.operations.extract import Extractor
 from lagotto.operations.pages import Pages
-from lagotto.operations.research import Research
+from lagotto.operations.research import Researcher
 from lagotto.operations.search import Searcher
 from lagotto.operations.snapshots import Snapshots
 from lagotto.ranking import Ranker
@@ -43,7 +43,7 @@ class Engine:
         self.extract = Extractor(pages, self.ranker).extract
         self.crawl = Crawler(settings, pages, web.robots, self.ranker).crawl
         self.snapshots = Snapshots(stores.cache, web.scope)
-        self.research = Research(settings, self.search, self.llm, self.ranker)
+        self.research = Researcher(settings, self.search, self.llm, self.ranker)
 
     @cached_property
     def accounts(self) -> "Accounts":

@@ -182,12 +182,12 @@ def test_nothing_heavy_loads_before_it_is_needed(tmp_path):
     script = f"""
 import asyncio, sys
 from lagotto.llm import connect
-from lagotto.operations.research import Research
+from lagotto.operations.research import Researcher
 from lagotto.settings import Settings
 
 async def main():
     settings = Settings(anthropic_api_key="k", data_dir={str(tmp_path)!r})
-    research = Research(settings, None, connect(settings), None)
+    research = Researcher(settings, None, connect(settings), None)
     await research.open()
     await asyncio.sleep(0.2)
     await research.aclose()

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from lagotto.operations.research.citations import Citations, literal, without_footnotes
-from lagotto.operations.research.notes import Source
+from lagotto.operations.research.state import ReportSource
 
 SOURCES = [
-    Source("https://www.dogs.test/a", "Dogs", year="2024"),
-    Source("https://www.dogs.test/b_(c)", "More *dogs*", year="2024"),
-    Source("https://alba.test/", "Alba"),
+    ReportSource("https://www.dogs.test/a", "Dogs", year="2024"),
+    ReportSource("https://www.dogs.test/b_(c)", "More *dogs*", year="2024"),
+    ReportSource("https://alba.test/", "Alba"),
 ]
 
 

@@ -10,9 +10,9 @@ from lagotto.operations.replies import Call, current_call
 from lagotto.api.tavily.schema.research import ResearchLookup, ResearchRequest
 from lagotto.errors import BadRequest, NotFound, RateLimited, SearchFailed, Unavailable
 from lagotto.llm import connect, prompts
-from lagotto.operations.research import Research
-from lagotto.operations.research.notes import MINI, PRO
+from lagotto.operations.research import Researcher
 from lagotto.operations.research.planning import parts_of
+from lagotto.operations.research.state import MINI, PRO
 from lagotto.ranking import Ranker
 from lagotto.settings import Settings
 from tests.llm.server import ModelServer, Say, Status
@@ -66,7 +66,7 @@ async def service(web, model):
     def service(**settings):
         settings = Settings(**{"answer_base_url": model.url, "rerank": "off", **settings})
         llm, ranker = connect(settings), Ranker(settings)
-        research = Research(settings, web.search, llm, ranker)
+        research = Researcher(settings, web.search, llm, ranker)
         parts.extend([research, ranker, llm])
         return research
 

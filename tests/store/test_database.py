@@ -16,8 +16,8 @@ from sqlalchemy import event, inspect, select, text
 
 from lagotto.errors import Unavailable
 from lagotto.store import migrations, tables, usage
-from lagotto.store.keys import Key, KeyTable
-from lagotto.store.usage import Account, Batch, CallRow, UsageTables, month_of
+from lagotto.store.keys import ApiKey, KeyTable
+from lagotto.store.usage import CallRow, CreditBucket, UsageBatch, UsageTables, month_of
 from tests.support.services import PASSWORD
 from tests.support.site import article
 
@@ -28,7 +28,7 @@ MIGRATIONS = Path(migrations.__file__).parent
 
 def batch_of(count, at):
     calls = [CallRow(at + n / 1000, "ann", "", "search", "basic", 0.1, 1, f"id {n}") for n in range(count)]
-    return Batch(calls, Counter({Account(month_of(at), "ann", "", "search"): count}))
+    return UsageBatch(calls, Counter({CreditBucket(month_of(at), "ann", "", "search"): count}))
 
 
 def statement(sql):
@@ -69,7 +69,7 @@ async def test_an_older_schema_is_migrated_on_first_use(open_stores, database_se
 
     await open_stores(**database_settings).database.write(go_back_to_before_the_first_revision)
     db = open_stores(**database_settings).database
-    assert await KeyTable(db).add(Key("hash", "ann"))
+    assert await KeyTable(db).add(ApiKey("hash", "ann"))
     assert await db.read(select(tables.version)) == [(tables.REVISION,)]
 
 
@@ -78,7 +78,7 @@ async def test_a_file_may_hold_another_programs_tables(open_stores, tmp_path):
     with closing(sqlite3.connect(file)) as db:
         db.execute("CREATE TABLE of_another_program (a)")
     database = open_stores(database_url=f"sqlite:///{file}").database
-    assert await KeyTable(database).add(Key("hash", "ann"))
+    assert await KeyTable(database).add(ApiKey("hash", "ann"))
     assert await database.read(text("SELECT * FROM of_another_program")) == []
 
 
@@ -87,12 +87,12 @@ import asyncio, sys
 import psycopg
 from lagotto.settings import load_settings
 from lagotto.store.database import Database
-from lagotto.store.keys import Key, KeyTable
+from lagotto.store.keys import ApiKey, KeyTable
 
 print(flush=True)
 name = input()
 database = Database(load_settings(data_dir=sys.argv[1], database_url=sys.argv[2] or None))
-assert asyncio.run(KeyTable(database).add(Key(name, name)))
+assert asyncio.run(KeyTable(database).add(ApiKey(name, name)))
 """
 
 
@@ -110,7 +110,7 @@ async def test_replicas_that_start_at_once_make_one_schema(open_stores, database
 async def test_a_newer_schema_is_used_as_it_is(open_stores, database_settings):
     newer = open_stores(**database_settings).database
     await newer.write(statement("UPDATE lagotto_version SET version_num = '9999'"))
-    assert await KeyTable(open_stores(**database_settings).database).add(Key("hash", "ann"))
+    assert await KeyTable(open_stores(**database_settings).database).add(ApiKey("hash", "ann"))
 
 
 def test_the_python_api_does_not_import_sqlalchemy(site):
@@ -152,7 +152,7 @@ async def test_a_batch_takes_few_statements(open_stores, database_settings):
 
     await db.write(lambda connection: event.listen(connection.engine, "before_cursor_execute", note))
     batch = batch_of(250, time.time())
-    batch.credits.update(Account("2000-01", "ann", str(project), "search") for project in range(149))
+    batch.credits.update(CreditBucket("2000-01", "ann", str(project), "search") for project in range(149))
     await UsageTables(db).save(batch)
     assert inserts == [100, 100, 50, 100, 50]
 

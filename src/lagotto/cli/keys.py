@@ -10,7 +10,7 @@ from lagotto.cli.common import reporting_errors, show, show_json, warn
 
 if TYPE_CHECKING:
     from lagotto.operations.accounts.named_keys import NamedKeys
-    from lagotto.store.keys import Key
+    from lagotto.store.keys import ApiKey
 
 T = TypeVar("T")
 
@@ -83,7 +83,7 @@ def _run(work: Callable[["NamedKeys"], Awaitable[T]]) -> T:
         return asyncio.run(in_database())
 
 
-def _describe(key: "Key") -> dict[str, Any]:
+def _describe(key: "ApiKey") -> dict[str, Any]:
     return {
         "name": key.name,
         "id": key.owner,

@@ -16,7 +16,7 @@ def hash_key(secret: str) -> str:
     return sha256(secret.encode(errors="surrogatepass")).hexdigest()
 
 
-class Key(Struct, frozen=True):
+class ApiKey(Struct, frozen=True):
     """An API key as it is stored: the hash of its secret, and its own limits."""
 
     hash: str
@@ -38,11 +38,11 @@ class KeyTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def all(self) -> list[Key]:
+    async def all(self) -> list[ApiKey]:
         rows = await self._database.read(_ALL_KEYS)
-        return [Key(**row._mapping) for row in rows]
+        return [ApiKey(**row._mapping) for row in rows]
 
-    async def add(self, key: Key) -> bool:
+    async def add(self, key: ApiKey) -> bool:
         """False if a live key has this name."""
 
         def insert_unless_taken(connection: Connection) -> bool:
@@ -51,7 +51,7 @@ class KeyTable:
 
         return await self._database.write(insert_unless_taken)
 
-    async def revoke(self, key: Key) -> Key:
+    async def revoke(self, key: ApiKey) -> ApiKey:
         now = time.time()
         statement = update(tables.keys).where(tables.keys.c.hash == key.hash).values(revoked=now)
         await self._database.write(lambda connection: connection.execute(statement))

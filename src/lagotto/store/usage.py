@@ -40,7 +40,7 @@ class CallRow(NamedTuple):
     request_id: str
 
 
-class Account(NamedTuple):
+class CreditBucket(NamedTuple):
     """What credits are added up by."""
 
     month: str
@@ -50,11 +50,11 @@ class Account(NamedTuple):
 
 
 @dataclass
-class Batch:
+class UsageBatch:
     """Calls and credits that are saved in one transaction. It has at least one call when it is saved."""
 
     calls: list[CallRow] = field(default_factory=list)
-    credits: Counter[Account] = field(default_factory=Counter)
+    credits: Counter[CreditBucket] = field(default_factory=Counter)
 
 
 class UsageTables:
@@ -63,7 +63,7 @@ class UsageTables:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def save(self, batch: Batch) -> None:
+    async def save(self, batch: UsageBatch) -> None:
         """Saving a batch again changes nothing, so it is safe to retry when the outcome is unknown."""
         await self._database.write(lambda connection: _save(connection, batch))
 
@@ -75,9 +75,9 @@ class UsageTables:
         rows = await self._database.read(query)
         return Counter({owner: int(total) for owner, total in rows})
 
-    async def credits(self, month: str, owner: str) -> Counter[Account]:
+    async def credits(self, month: str, owner: str) -> Counter[CreditBucket]:
         rows = await self._database.read(select(tables.credits).filter_by(month=month, owner=owner))
-        return Counter({Account(month, owner, row.project, row.endpoint): row.credits for row in rows})
+        return Counter({CreditBucket(month, owner, row.project, row.endpoint): row.credits for row in rows})
 
     async def calls(
         self,
@@ -109,7 +109,7 @@ class UsageTables:
         return self._database.is_blank or await self._database.write(_expire)
 
 
-def _save(connection: Connection, batch: Batch) -> None:
+def _save(connection: Connection, batch: UsageBatch) -> None:
     first = batch.calls[0]
     saved = select(tables.calls.c.at).filter_by(owner=first.owner, at=first.at, request_id=first.request_id)
     if connection.execute(saved).first():
@@ -127,12 +127,12 @@ def _insert_calls(dialect: Dialect, count: int) -> str:
     return str(insert(tables.calls).values([blank] * count).compile(dialect=dialect))
 
 
-def _add_credits(connection: Connection, credits: Counter[Account]) -> None:
+def _add_credits(connection: Connection, credits: Counter[CreditBucket]) -> None:
     new = upsert(connection, tables.credits)
     total = tables.credits.c.credits + new.excluded.credits
-    statement = new.on_conflict_do_update(index_elements=Account._fields, set_={"credits": total})
+    statement = new.on_conflict_do_update(index_elements=CreditBucket._fields, set_={"credits": total})
     # Sorted, so that two replicas lock rows in the same order.
-    rows = [(*account, amount) for account, amount in sorted(credits.items())]
+    rows = [(*bucket, amount) for bucket, amount in sorted(credits.items())]
     for chunk in _chunks(rows):
         connection.execute(statement.values(chunk))
 

@@ -12,8 +12,8 @@ from uuid import uuid4
 
 from lagotto.context import RequestContext
 from lagotto.errors import OutOfCredits, RateLimited, TooLarge, Unavailable
-from lagotto.operations.accounts.keyring import Keyring
-from lagotto.operations.accounts.meter import Meter, project_name
+from lagotto.operations.accounts.key_registry import KeyRegistry
+from lagotto.operations.accounts.meter import UsageMeter, project_name
 from lagotto.operations.usage import Operation, OperationUsage
 from lagotto.runtime.tasks import cancel_all
 from lagotto.settings import Settings
@@ -42,34 +42,33 @@ class Accounts:
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._rate_limiter = stores.rate_limiter
         self._tables = UsageTables(stores.database)
-        self._keyring = Keyring(settings, KeyTable(stores.database))
-        self._meter = Meter(self._tables)
+        self._keys = KeyRegistry(settings, KeyTable(stores.database))
+        self._meter = UsageMeter(self._tables)
         self._expire_at = 0.0
-        self._chores: list[asyncio.Task[None]] = []
+        self._periodic_tasks: list[asyncio.Task[None]] = []
 
     @property
     def keyless(self) -> bool:
-        return self._keyring.keyless
+        return self._keys.keyless
 
     @property
     def ready(self) -> bool:
         """False while no caller can be let in, because the keys have never been read."""
-        return self._keyring.ready
+        return self._keys.ready
 
     async def open(self, exposed: bool) -> str | None:
         """Load the keys. A server beyond loopback that has none makes one, which is returned to be shown."""
-        secret = await self._keyring.open(exposed)
-        if self._keyring.loaded:
+        secret = await self._keys.open(exposed)
+        if self._keys.loaded:
             with suppress(Unavailable):
                 await self._sync_usage()
-        self._chores = [
-            asyncio.create_task(_repeat(chore))
-            for chore in (self._keyring.reload, self._sync_usage, self._expire)
+        self._periodic_tasks = [
+            asyncio.create_task(_repeat(task)) for task in (self._keys.reload, self._sync_usage, self._expire)
         ]
         return secret
 
     async def aclose(self) -> None:
-        cancel_all(self._chores)
+        cancel_all(self._periodic_tasks)
         try:
             await self._meter.save()
         except Unavailable as error:
@@ -77,17 +76,17 @@ class Accounts:
 
     async def identify(self, key: str | None) -> str:
         """The id that stands for this key."""
-        return await self._keyring.identify(key)
+        return await self._keys.identify(key)
 
     async def admit(self, owner: str, *, spends: bool = True) -> None:
         """Refuse a key that is past a limit. Without credits it may still make calls that spend none."""
-        allowance = self._keyring.monthly_credits(owner)
+        allowance = self._keys.monthly_credits(owner)
         if spends and allowance is not None and self._meter.spent(owner) >= allowance:
             raise OutOfCredits(
                 f"This key has used its {allowance} credits for the month (UTC). "
                 "The server's operator can raise MONTHLY_CREDITS, or make a key with a higher limit."
             )
-        if rate := self._keyring.rate_limit(owner):
+        if rate := self._keys.rate_limit(owner):
             count, _, unit = rate.partition("/")
             interval = _SECONDS_IN[unit.strip()] / int(count)
             wait = await self._rate_limiter.reserve(
@@ -103,15 +102,15 @@ class Accounts:
         self._meter.record(context, usage, credits)
 
     def name_of(self, owner: str) -> str:
-        return self._keyring.name(owner)
+        return self._keys.name(owner)
 
     async def credits_this_month(self, owner: str, project: str | None = None) -> MonthlyCredits:
         await self._meter.save()
-        month = MonthlyCredits(self._keyring.monthly_credits(owner), Counter(), Counter())
-        for account, credits in (await self._tables.credits(month_of(time.time()), owner)).items():
-            month.of_key[account.endpoint] += credits
-            if project_name(project) in ("", account.project):
-                month.of_project[account.endpoint] += credits
+        month = MonthlyCredits(self._keys.monthly_credits(owner), Counter(), Counter())
+        for bucket, credits in (await self._tables.credits(month_of(time.time()), owner)).items():
+            month.of_key[bucket.endpoint] += credits
+            if project_name(project) in ("", bucket.project):
+                month.of_project[bucket.endpoint] += credits
         return month
 
     async def calls(
@@ -145,7 +144,7 @@ class Accounts:
 
     async def _sync_usage(self) -> None:
         await self._meter.save()
-        if self._keyring.limits_credits:
+        if self._keys.limits_credits:
             await self._meter.recount()
 
     async def _expire(self) -> None:
@@ -153,11 +152,11 @@ class Accounts:
             self._expire_at = time.monotonic() + _EXPIRE_EVERY
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(task: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(SYNC_SECONDS)
         with suppress(Unavailable):  # the database has logged it
-            await chore()
+            await task()
 
 
 def _midnight(day: date) -> float:

@@ -10,7 +10,7 @@ from lagotto.context import RequestContext
 from lagotto.errors import Unavailable
 from lagotto.operations.usage import OperationUsage
 from lagotto.store.database import TIMEOUT
-from lagotto.store.usage import Account, Batch, CallRow, UsageTables, month_of
+from lagotto.store.usage import CallRow, CreditBucket, UsageBatch, UsageTables, month_of
 
 MAX_UNSAVED_CALLS = 50_000
 MAX_PROJECT_LENGTH = 128
@@ -21,22 +21,24 @@ def project_name(text: str | None) -> str:
     return "".join(filter(str.isprintable, (text or "").strip()[:MAX_PROJECT_LENGTH]))
 
 
-class Meter:
+class UsageMeter:
     def __init__(self, tables: UsageTables) -> None:
         self._tables = tables
-        self._open = Batch()
-        self._sealed: Batch | None = None  # sent, and sent again unchanged until the database confirms it
+        self._pending = UsageBatch()
+        self._in_flight: UsageBatch | None = (
+            None  # sent, and sent again unchanged until the database confirms it
+        )
         self._spent: Counter[tuple[str, str]] = Counter()  # by month and owner, saved or not
         self._lock = asyncio.Lock()
 
     @property
     def unsaved(self) -> int:
-        return len(self._open.calls) + len(self._sealed.calls if self._sealed else ())
+        return len(self._pending.calls) + len(self._in_flight.calls if self._in_flight else ())
 
     def record(self, context: RequestContext, usage: OperationUsage, credits: int) -> None:
         now, project = time.time(), project_name(context.project)
-        if len(self._open.calls) < MAX_UNSAVED_CALLS:
-            self._open.calls.append(
+        if len(self._pending.calls) < MAX_UNSAVED_CALLS:
+            self._pending.calls.append(
                 CallRow(
                     now,
                     context.owner,
@@ -52,35 +54,35 @@ class Meter:
             project = ""
         if credits:
             month = month_of(now)
-            self._open.credits[Account(month, context.owner, project, usage.operation)] += credits
+            self._pending.credits[CreditBucket(month, context.owner, project, usage.operation)] += credits
             self._spent[month, context.owner] += credits
 
     def spent(self, owner: str) -> int:
         return self._spent[month_of(time.time()), owner]
 
     async def save(self) -> None:
-        async with self._turn():
-            if self._sealed:
-                await self._tables.save(self._sealed)
-                self._sealed = None
-            if self._open.calls:
-                self._sealed, self._open = self._open, Batch()
-                await self._tables.save(self._sealed)
-                self._sealed = None
+        async with self._exclusively():
+            if self._in_flight:
+                await self._tables.save(self._in_flight)
+                self._in_flight = None
+            if self._pending.calls:
+                self._in_flight, self._pending = self._pending, UsageBatch()
+                await self._tables.save(self._in_flight)
+                self._in_flight = None
 
     async def recount(self) -> None:
         """Take in what other replicas, and earlier runs, have counted."""
-        async with self._turn():
-            if self._sealed:  # it may or may not be in the totals
+        async with self._exclusively():
+            if self._in_flight:  # it may or may not be in the totals
                 return
             month = month_of(time.time())
             saved = await self._tables.credits_by_owner(month)
             self._spent = Counter({(month, owner): credits for owner, credits in saved.items()})
-            for account, credits in self._open.credits.items():
-                self._spent[account.month, account.owner] += credits
+            for bucket, credits in self._pending.credits.items():
+                self._spent[bucket.month, bucket.owner] += credits
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def _exclusively(self) -> AsyncIterator[None]:
         """One at a time, yet callers do not sit out each other's timeouts."""
         try:
             async with asyncio.timeout(TIMEOUT + 1), self._lock:

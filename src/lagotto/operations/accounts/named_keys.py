@@ -6,10 +6,10 @@ import time
 from pydantic import TypeAdapter, ValidationError
 
 from lagotto.errors import BadRequest, NotFound
-from lagotto.operations.accounts.keyring import new_secret
+from lagotto.operations.accounts.key_registry import new_secret
 from lagotto.settings import Rate
 from lagotto.store.database import Database
-from lagotto.store.keys import Key, KeyTable, hash_key
+from lagotto.store.keys import ApiKey, KeyTable, hash_key
 from lagotto.store.usage import UsageTables, month_of
 
 _MAX_CREDITS = 10**15
@@ -22,7 +22,7 @@ class NamedKeys:
 
     async def add(
         self, name: str, *, rate_limit: str | None = None, monthly_credits: int | None = None
-    ) -> tuple[Key, str]:
+    ) -> tuple[ApiKey, str]:
         """The new key, and its secret, which is kept nowhere."""
         name = name.strip()
         if not re.fullmatch(r"\w[\w .@+-]{0,63}", name):
@@ -30,17 +30,17 @@ class NamedKeys:
         if monthly_credits is not None and not 0 <= monthly_credits <= _MAX_CREDITS:
             raise BadRequest(f"monthly credits must be from 0 to {_MAX_CREDITS}")
         secret = new_secret()
-        key = Key(hash_key(secret), name, _rate(rate_limit), monthly_credits, created=time.time())
+        key = ApiKey(hash_key(secret), name, _rate(rate_limit), monthly_credits, created=time.time())
         if not await self._table.add(key):
             raise BadRequest(f"a key named {name} exists: choose another name, or revoke that key first")
         return key, secret
 
-    async def with_credits(self) -> list[tuple[Key, int]]:
+    async def with_credits(self) -> list[tuple[ApiKey, int]]:
         """Every key, with the credits that it has used this month."""
         spent = await self._usage.credits_by_owner(month_of(time.time()))
         return [(key, spent[key.owner]) for key in await self._table.all()]
 
-    async def revoke(self, name: str) -> Key:
+    async def revoke(self, name: str) -> ApiKey:
         """Revoke the key with this name or id. The secret itself will do too, for one that has leaked."""
         name = name.strip()
         for key in await self._table.all():

@@ -1,5 +1,5 @@
 """/research: plan, search, look for gaps, and write a cited report."""
 
-from lagotto.operations.research.service import Research
+from lagotto.operations.research.researcher import Researcher
 
-__all__ = ["Research"]
+__all__ = ["Researcher"]

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from lagotto import urls
 from lagotto.api.tavily.schema.research import CitationFormat
 from lagotto.llm import prompts
-from lagotto.operations.research.notes import Passage, Report, Source
+from lagotto.operations.research.state import ReportSource, ResearchReport, SourcedPassage
 
 _NUMBERS = r"(?:sources? ?)?[1-9]\d{0,2}(?: ?[,;–-] ?(?:source )?[1-9]\d{0,2}){0,20}"
 _MARK = rf" ?(?:\[\^?(?P<numbers>{_NUMBERS})\]|【(?P<wide>{_NUMBERS})】)"
@@ -30,7 +30,7 @@ _OWN_LIST = re.compile(
 _DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]{1,200}\]: .*\n?", re.MULTILINE)
 _FOOTNOTE = re.compile(rf"(?P<code>{_CODE})|(?<![\w\\])\\?\[\^?[1-9]\d{{0,2}}\\?\]", re.MULTILINE)
 # Where a space keeps a tag, a link or an address from being one.
-_JOINT = r"(?<=<)(?=[^\s\d=])|(?<=\])(?=\()|(?<=:/)(?=/)|(?<=\bwww)(?=\.)"
+_MARKUP_BOUNDARY = r"(?<=<)(?=[^\s\d=])|(?<=\])(?=\()|(?<=:/)(?=/)|(?<=\bwww)(?=\.)"
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;=~"
 _HEADINGS = {"numbered": "Sources", "mla": "Works Cited", "apa": "References", "chicago": "References"}
 
@@ -46,7 +46,9 @@ def literal(text: str) -> str:
     return re.sub(r"^\d+(?=[.)] )", r"\g<0>\\", escaped)
 
 
-def excerpts_of(passages: Sequence[Passage], tokens: int) -> tuple[list[prompts.Excerpt], list[Source]]:
+def excerpts_of(
+    passages: Sequence[SourcedPassage], tokens: int
+) -> tuple[list[prompts.Excerpt], list[ReportSource]]:
     """The passages that fit a prompt, and their sources: number 1 comes first."""
     sources = list(dict.fromkeys(passage.source for passage in passages))
     fitted = prompts.fit(
@@ -60,13 +62,13 @@ def excerpts_of(passages: Sequence[Passage], tokens: int) -> tuple[list[prompts.
 class Citations:
     """Numbers sources in the order in which they are first cited, and writes them in one style."""
 
-    def __init__(self, sources: Sequence[Source], style: CitationFormat) -> None:
+    def __init__(self, sources: Sequence[ReportSource], style: CitationFormat) -> None:
         self._sources = sources
         self._style = style
         self._years = _years(sources)
-        self.cited: list[Source] = []
+        self.cited: list[ReportSource] = []
 
-    def mark(self, source: Source) -> str:
+    def mark(self, source: ReportSource) -> str:
         if source not in self.cited:
             self.cited.append(source)
         site, year = _site(source), self._years[source]
@@ -80,7 +82,7 @@ class Citations:
     def checked(self, draft: str, evidence: str) -> str:
         """A model's draft with no citation, link, image or markup of its own making."""
 
-        def settle(match: re.Match[str]) -> str:
+        def rewrite(match: re.Match[str]) -> str:
             if match["code"]:
                 return match["code"]
             if numbers := match["numbers"] or match["wide"]:
@@ -91,21 +93,21 @@ class Citations:
             if match["image"]:
                 return ""
             url = match["url"] or match["target"][1:-1].strip().partition(" ")[0].strip("<>")
-            label = _TOKEN.sub(settle, match["label"] or "")
+            label = _TOKEN.sub(rewrite, match["label"] or "")
             if source := self._source_at(url):
                 return f"{label} {self.mark(source)}".lstrip()
             # An address that a source states is a fact of the report. It is shown, and not linked.
             return f"`{url}`" if match["url"] and url in evidence else label
 
         draft = _DEFINITION.sub("", _without_own_list(draft))
-        return _inert(_TOKEN.sub(settle, draft).strip())
+        return _without_markup(_TOKEN.sub(rewrite, draft).strip())
 
-    def report(self, body: str) -> Report:
+    def report(self, body: str) -> ResearchReport:
         entries = [self._entry(source) for source in self.cited]
         listed = "\n\n".join(entries if self._style == "numbered" else sorted(entries, key=str.casefold))
-        return Report(f"{body}\n\n## {_HEADINGS[self._style]}\n\n{listed}\n", self.cited)
+        return ResearchReport(f"{body}\n\n## {_HEADINGS[self._style]}\n\n{listed}\n", self.cited)
 
-    def _entry(self, source: Source) -> str:
+    def _entry(self, source: ReportSource) -> str:
         title, site, year = literal(source.title), _site(source), self._years[source]
         address = "" if source.is_file else f"<{quote(source.url, safe=_URL_PUNCTUATION)}>"
         return {
@@ -115,7 +117,7 @@ class Citations:
             "chicago": f"{site}. {year.rstrip('.')}. “{title}.” {address}",
         }[self._style].rstrip()
 
-    def _source_at(self, url: str) -> Source | None:
+    def _source_at(self, url: str) -> ReportSource | None:
         known = urls.resolve("https://invalid/", url if "//" in url else f"//{url}")
         identity = urls.identity(known) if known else None
         return next((source for source in self._sources if source.identity == identity), None)
@@ -130,24 +132,24 @@ def without_unknown_marks(value: Any, sources: int) -> Any:
     if not isinstance(value, str):
         return value
 
-    def settle(match: re.Match[str]) -> str:
+    def rewrite(match: re.Match[str]) -> str:
         numbers = _numbers(match["numbers"] or match["wide"])
         known = [number for number in numbers if number <= sources]
         return match[0] if known == numbers else "".join(f" [{number}]" for number in known)
 
-    return re.sub(rf"(?i)(?:(?<!\w)|(?= )){_MARK}", settle, value)  # `argv[9]` is data
+    return re.sub(rf"(?i)(?:(?<!\w)|(?= )){_MARK}", rewrite, value)  # `argv[9]` is data
 
 
-def _inert(markdown: str) -> str:
+def _without_markup(markdown: str) -> str:
     """Markdown that renders no link, image or HTML. Code is spared, unless a parser says it is none."""
     from markdown_it import MarkdownIt
 
-    spared = re.sub(rf"(?im)({_CODE})|{_JOINT}", lambda match: match[1] or " ", markdown)
+    spared = re.sub(rf"(?im)({_CODE})|{_MARKUP_BOUNDARY}", lambda match: match[1] or " ", markdown)
     found: dict[str, Any] = {}
     blocks = MarkdownIt().parse(spared, found)
     kinds = {token.type for block in blocks for token in [block, *(block.children or [])]}
     active = kinds & {"link_open", "image", "html_inline", "html_block"} or found.get("references")
-    return re.sub(rf"(?i){_JOINT}|(?<=<)(?=\S)|(?<=\])(?=:)", " ", spared) if active else spared
+    return re.sub(rf"(?i){_MARKUP_BOUNDARY}|(?<=<)(?=\S)|(?<=\])(?=:)", " ", spared) if active else spared
 
 
 def _numbers(text: str) -> list[int]:
@@ -163,19 +165,19 @@ def _without_own_list(draft: str) -> str:
     return draft[: heading.start()] + mark + rest
 
 
-def _site(source: Source) -> str:
+def _site(source: ReportSource) -> str:
     return literal(source.title if source.is_file else urls.split(source.url).site)
 
 
-def _years(sources: Sequence[Source]) -> dict[Source, str]:
+def _years(sources: Sequence[ReportSource]) -> dict[ReportSource, str]:
     """Author-date styles tell one site's works of one year apart by a letter."""
     totals = Counter((_site(source), source.year) for source in sources)
     seen: Counter[tuple[str, str | None]] = Counter()
     years = {}
     for source in sources:
         key = _site(source), source.year
-        laps, place = divmod(seen[key], len(ascii_lowercase))
-        letter = ascii_lowercase[place] * (laps + 1) if totals[key] > 1 else ""
+        repeats, place = divmod(seen[key], len(ascii_lowercase))
+        letter = ascii_lowercase[place] * (repeats + 1) if totals[key] > 1 else ""
         years[source] = f"{source.year}{letter}" if source.year else f"n.d.{letter and '-'}{letter}"
         seen[key] += 1
     return years

@@ -13,7 +13,13 @@ from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
 from lagotto.markdown import without_links
 from lagotto.operations.research.citations import without_footnotes
-from lagotto.operations.research.notes import Brief, Entry, Finding, Notes, Source
+from lagotto.operations.research.state import (
+    ReportSource,
+    ResearchSpec,
+    ResearchState,
+    SourcePassages,
+    StepRecord,
+)
 from lagotto.operations.search import RankedPage, SearchOutcome, SearchSpec
 from lagotto.ranking import Candidate, Ranker
 
@@ -25,11 +31,11 @@ _FILE_PASSAGES = 5
 _SEARCH_CREDITS = 2
 
 
-async def gather(search: Search, ranker: Ranker, notes: Notes, context: RequestContext) -> Entry:
-    brief, queries = notes.brief, notes.entries[-1].queries
-    reading = [_read_files(ranker, brief, query, context) for query in queries if brief.files]
-    parts = await asyncio.gather(*reading, *(_search(search, brief, query, context) for query in queries))
-    return Entry(
+async def gather(search: Search, ranker: Ranker, state: ResearchState, context: RequestContext) -> StepRecord:
+    spec, queries = state.spec, state.records[-1].queries
+    reading = [_read_files(ranker, spec, query, context) for query in queries if spec.files]
+    parts = await asyncio.gather(*reading, *(_search(search, spec, query, context) for query in queries))
+    return StepRecord(
         "write",
         searched=queries,
         findings=[finding for part in parts for finding in part.findings],
@@ -38,49 +44,53 @@ async def gather(search: Search, ranker: Ranker, notes: Notes, context: RequestC
     )
 
 
-async def _search(search: Search, brief: Brief, query: str, context: RequestContext) -> Entry:
+async def _search(search: Search, spec: ResearchSpec, query: str, context: RequestContext) -> StepRecord:
     # A search times itself from its context's beginning.
     context = replace(context, began=time.monotonic())
-    spec = SearchSpec(
+    search_spec = SearchSpec(
         query=query,
         depth="advanced",
         max_results=_RESULTS,
         passages=_PASSAGES,
         content="text",  # tells a page that was read from one known only by its snippet
         dates=True,
-        preferred_domains=urls.domains_in(brief.include_domains),
-        excluded_domains=urls.domains_in(brief.exclude_domains),
+        preferred_domains=urls.domains_in(spec.include_domains),
+        excluded_domains=urls.domains_in(spec.exclude_domains),
     )
     try:
         async with asyncio.timeout(context.time_left):
-            outcome = await search(spec, context)
+            outcome = await search(search_spec, context)
             if outcome.pages and not any(page.content for page in outcome.pages):
                 # A busy server reads pages late, and a job has more time than a search.
-                outcome = await search(replace(spec, fetch_timeout=max(1, context.time_left / 2)), context)
+                outcome = await search(
+                    replace(search_spec, fetch_timeout=max(1, context.time_left / 2)), context
+                )
     except (LagottoError, TimeoutError) as error:
-        return Entry("write", warnings=[f"A search failed: {str(error) or 'it ran out of time'}"])
+        return StepRecord("write", warnings=[f"A search failed: {str(error) or 'it ran out of time'}"])
     read = [page for page in outcome.pages if page.content]
     findings = []
     for place, page in enumerate(read):
         findings.append(_finding(_source(page), [without_links(text) for text in page.passages], place))
-    return Entry("write", findings=findings, credits=_SEARCH_CREDITS)
+    return StepRecord("write", findings=findings, credits=_SEARCH_CREDITS)
 
 
-async def _read_files(ranker: Ranker, brief: Brief, query: str, context: RequestContext) -> Entry:
-    candidates = [Candidate(file.name, file.text) for file in brief.files]
+async def _read_files(ranker: Ranker, spec: ResearchSpec, query: str, context: RequestContext) -> StepRecord:
+    candidates = [Candidate(file.name, file.text) for file in spec.files]
     ranking = await ranker.rank(query, candidates, passages=_FILE_PASSAGES, effort="full", context=context)
     findings = []
     for page in ranking.pages:
-        name = brief.files[page.index].name
-        findings.append(_finding(Source(f"file:{quote(name)}", name), page.passages, place=0))
-    return Entry("write", findings=findings)
+        name = spec.files[page.index].name
+        findings.append(_finding(ReportSource(f"file:{quote(name)}", name), page.passages, place=0))
+    return StepRecord("write", findings=findings)
 
 
-def _finding(source: Source, passages: list[str], place: int) -> Finding:
-    return Finding(source, [text for passage in passages if (text := without_footnotes(passage))], place)
+def _finding(source: ReportSource, passages: list[str], place: int) -> SourcePassages:
+    return SourcePassages(
+        source, [text for passage in passages if (text := without_footnotes(passage))], place
+    )
 
 
-def _source(page: RankedPage) -> Source:
+def _source(page: RankedPage) -> ReportSource:
     year = str(page.published.astimezone(UTC).year) if page.published else None
     title = " ".join(page.title.split())[:200] or page.url[:200]
-    return Source(page.url, title, page.favicon, year)
+    return ReportSource(page.url, title, page.favicon, year)

@@ -8,7 +8,7 @@ from lagotto.context import RequestContext
 from lagotto.llm import LLM, ModelFailed, Prompt, prompts
 from lagotto.operations.research import structure
 from lagotto.operations.research.citations import excerpts_of
-from lagotto.operations.research.notes import Entry, Notes
+from lagotto.operations.research.state import ResearchState, StepRecord
 
 _MAX_QUERY_CHARS = 400
 _REPLY_TOKENS = 400
@@ -24,50 +24,50 @@ def parts_of(question: str) -> list[str]:
     return _distinct([question, *asked] if len(asked) > 1 or len(question) > _MAX_QUERY_CHARS else [question])
 
 
-async def plan(llm: LLM | None, notes: Notes, context: RequestContext) -> Entry:
-    brief, most = notes.brief, notes.budget.first_searches
-    plain = parts_of(brief.question)[:most]
+async def plan(llm: LLM | None, state: ResearchState, context: RequestContext) -> StepRecord:
+    spec, most = state.spec, state.budget.first_searches
+    plain = parts_of(spec.question)[:most]
     if llm is None:
-        return Entry("search", plain)
-    count = f"up to {most}" + (": two or three for a narrow question" if brief.model == "auto" else "")
+        return StepRecord("search", plain)
+    count = f"up to {most}" + (": two or three for a narrow question" if spec.model == "auto" else "")
     instructions = (
         "You plan web research. Split the question into the sub-questions that an answer needs, and write "
         f"one search query for each ({count}). {_FORMAT} Today is {date.today()}."
     )
-    data = question_for(llm, notes)
-    if brief.output_schema:
-        fields = ", ".join(brief.output_schema["properties"])
+    data = question_for(llm, state)
+    if spec.output_schema:
+        fields = ", ".join(spec.output_schema["properties"])
         data += "\nThe answer will have these fields:\n" + prompts.fenced("schema", fields[:500])
     queries, tokens, failure = await _propose(llm, instructions, data, context)
     if not queries:
         warning = f"The question was searched as it stands, because {failure or 'the model planned nothing'}."
-        return Entry("search", plain, warnings=[warning], tokens=tokens)
-    return Entry("search", queries[:most], tokens=tokens)
+        return StepRecord("search", plain, warnings=[warning], tokens=tokens)
+    return StepRecord("search", queries[:most], tokens=tokens)
 
 
-async def review(llm: LLM, notes: Notes, context: RequestContext) -> Entry:
+async def review(llm: LLM, state: ResearchState, context: RequestContext) -> StepRecord:
     """Look for gaps in what was read."""
-    budget = notes.budget
-    most = min(budget.searches - len(notes.searched), budget.first_searches)
+    budget = state.budget
+    most = min(budget.searches - len(state.searched), budget.first_searches)
     instructions = (
         f"You review web research. Write up to {most} new search queries for what the question needs and "
         f"the sources lack, or none if they suffice. {_FORMAT} {prompts.UNTRUSTED}"
     )
-    searched = prompts.clip("\n".join(notes.searched), llm.context_tokens // 8)
-    closing = f"{prompts.fenced('searched', searched)}\n{question_for(llm, notes)}"
+    searched = prompts.clip("\n".join(state.searched), llm.context_tokens // 8)
+    closing = f"{prompts.fenced('searched', searched)}\n{question_for(llm, state)}"
     room = llm.context_tokens - _REPLY_TOKENS - prompts.count_tokens(instructions + closing)
     # Queries go to search engines, so the model that writes them never sees the caller's files.
-    public = [passage for passage in notes.passages() if not passage.source.is_file]
+    public = [passage for passage in state.passages() if not passage.source.is_file]
     excerpts, _ = excerpts_of(public, min(room, _REVIEW_SOURCE_TOKENS))
     data = f"{prompts.sources(excerpts)}\n{closing}"
     queries, tokens, failure = await _propose(llm, instructions, data, context)
-    fresh = _distinct([*notes.searched, *queries])[len(notes.searched) :][:most]
+    fresh = _distinct([*state.searched, *queries])[len(state.searched) :][:most]
     warnings = [f"No gaps were looked for, because {failure}."] if failure else []
-    return Entry("search" if fresh else "write", fresh, warnings=warnings, tokens=tokens)
+    return StepRecord("search" if fresh else "write", fresh, warnings=warnings, tokens=tokens)
 
 
-def question_for(llm: LLM, notes: Notes) -> str:
-    return prompts.fenced("question", prompts.clip(notes.brief.question, llm.context_tokens // 5))
+def question_for(llm: LLM, state: ResearchState) -> str:
+    return prompts.fenced("question", prompts.clip(state.spec.question, llm.context_tokens // 5))
 
 
 async def _propose(

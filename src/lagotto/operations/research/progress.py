@@ -1,12 +1,12 @@
 """A job's steps, as the tool calls of Tavily's stream."""
 
-from lagotto.operations.research.notes import Notes, Stage
+from lagotto.operations.research.state import ResearchState, Stage
 from lagotto.store.jobs import Json
 
 
-def between(job_id: str, finished: Stage, notes: Notes) -> list[Json]:
+def between(job_id: str, finished: Stage, state: ResearchState) -> list[Json]:
     """The end of the step whose entry is the last of `notes`, and the beginning of the next."""
-    entry, now = notes.entries[-1], len(notes.entries) - 1
+    record, now = state.records[-1], len(state.records) - 1
     events = []
 
     def add(kind: str, name: str, step: int, text: str, parent: int | None = None, **more: object) -> None:
@@ -16,31 +16,31 @@ def between(job_id: str, finished: Stage, notes: Notes) -> list[Json]:
         events.append({"type": kind, kind: [tool]})
 
     # In `pro`, a review and the searches that it asks for are one subtopic.
-    in_subtopic = notes.pro and finished == "search" and notes.rounds > 1
-    opens_subtopic = notes.pro and finished == "review"
+    in_subtopic = state.pro and finished == "search" and state.rounds > 1
+    opens_subtopic = state.pro and finished == "review"
 
     if finished == "plan":
-        add("tool_response", "Planning", now, f"Planned {_count(len(entry.queries), 'search', 'searches')}")
+        add("tool_response", "Planning", now, f"Planned {_count(len(record.queries), 'search', 'searches')}")
     elif finished == "search":
-        read = {f.source.identity: f.source.listed() for f in entry.findings}
+        read = {f.source.identity: f.source.listed() for f in record.findings}
         # Some parsers lose a line that spans two network chunks, so this one is kept short.
         text, sources = f"Read {_count(len(read), 'source', 'sources')}", list(read.values())[:20]
         add("tool_response", "WebSearch", now, text, now - 1 if in_subtopic else None, sources=sources)
         if in_subtopic:
             add("tool_response", "ResearchSubtopic", now - 1, "Followed up the gaps")
-    elif opens_subtopic and not entry.queries:
+    elif opens_subtopic and not record.queries:
         add("tool_response", "ResearchSubtopic", now, "Found nothing more to search for")
     elif finished == "write":
-        add("tool_response", "Generating", now, "Wrote the report" if entry.report else "Wrote no report")
+        add("tool_response", "Generating", now, "Wrote the report" if record.report else "Wrote no report")
 
-    if entry.next == "plan":
+    if record.next == "plan":
         add("tool_call", "Planning", now + 1, "Planning the research")
-    elif entry.next == "search":
-        text = f"Running {_count(len(entry.queries), 'search', 'searches')}"
-        add("tool_call", "WebSearch", now + 1, text, now if opens_subtopic else None, queries=entry.queries)
-    elif entry.next == "review" and notes.pro:
+    elif record.next == "search":
+        text = f"Running {_count(len(record.queries), 'search', 'searches')}"
+        add("tool_call", "WebSearch", now + 1, text, now if opens_subtopic else None, queries=record.queries)
+    elif record.next == "review" and state.pro:
         add("tool_call", "ResearchSubtopic", now + 1, "Looking for gaps")
-    elif entry.next == "write":
+    elif record.next == "write":
         add("tool_call", "Generating", now + 1, "Writing the report")
     return events
 

@@ -15,7 +15,7 @@ _MAX_DEPTH = 30
 _MAX_CHECKS = 50_000  # references can make a small schema's work grow exponentially
 
 
-class _TooInvolved(Exception):
+class _TooManyChecks(Exception):
     pass
 
 
@@ -35,7 +35,7 @@ def checked(schema: dict[str, Any]) -> dict[str, Any]:
     from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
     try:
-        schema = {"type": "object", **_tamed(schema, schema, 0)}
+        schema = {"type": "object", **_sanitized(schema, schema, 0)}
         if len(msgspec.json.encode(schema)) > _MAX_BYTES:
             raise ValueError(f"must be at most {_MAX_BYTES:,} bytes")
         if schema["type"] != "object" or not schema.get("properties"):
@@ -61,13 +61,13 @@ def fault(value: dict[str, Any], schema: dict[str, Any]) -> str | None:
     def counted(keyword: Any) -> Any:
         def check(*arguments: Any) -> Any:
             if next(checks) > _MAX_CHECKS:
-                raise _TooInvolved
+                raise _TooManyChecks
             return keyword(*arguments)
 
         return check
 
     def pattern(_validator: Any, source: str, text: Any, _schema: Any) -> Iterator[ValidationError]:
-        if isinstance(text, str) and not _linear(source).search(text):
+        if isinstance(text, str) and not _compile_re2(source).search(text):
             yield ValidationError(f"does not match {source!r}")
 
     keywords = {**Draft202012Validator.VALIDATORS, "pattern": pattern}
@@ -76,20 +76,20 @@ def fault(value: dict[str, Any], schema: dict[str, Any]) -> str | None:
     )
     try:
         error = next(bounded(schema, registry=Registry()).iter_errors(value), None)
-    except (_TooInvolved, RecursionError, Unresolvable):
+    except (_TooManyChecks, RecursionError, Unresolvable):
         return "the schema's references are too involved to check"
     return f"{error.json_path[:200]}: {error.message[-200:]}" if error else None
 
 
-def _tamed(node: Any, root: dict[str, Any], depth: int) -> Any:
+def _sanitized(node: Any, root: dict[str, Any], depth: int) -> Any:
     """Without what could reach the network or escape our bounds."""
     if depth > _MAX_DEPTH:
         raise ValueError(f"must be at most {_MAX_DEPTH} levels deep")
     if isinstance(node, list):
-        return [_tamed(item, root, depth + 1) for item in node]
+        return [_sanitized(item, root, depth + 1) for item in node]
     if not isinstance(node, dict):
         return node
-    tamed = {}
+    sanitized = {}
     for key, value in node.items():
         if key in ("$schema", "$id", "$comment") and isinstance(value, str):
             continue
@@ -98,9 +98,9 @@ def _tamed(node: Any, root: dict[str, Any], depth: int) -> Any:
         if key == "$ref" and isinstance(value, str):
             _resolve(value, root)
         if key == "pattern" and isinstance(value, str):
-            _linear(value)
-        tamed[key] = _tamed(value, root, depth + 1)
-    return tamed
+            _compile_re2(value)
+        sanitized[key] = _sanitized(value, root, depth + 1)
+    return sanitized
 
 
 def _resolve(reference: str, root: dict[str, Any]) -> None:
@@ -110,7 +110,7 @@ def _resolve(reference: str, root: dict[str, Any]) -> None:
         raise ValueError("each `$ref` must be `#`, or name an entry of the schema's own `$defs`")
 
 
-def _linear(pattern: str) -> Any:
+def _compile_re2(pattern: str) -> Any:
     import re2  # type: ignore[import-untyped]
 
     options = re2.Options()

@@ -11,8 +11,14 @@ from lagotto.llm import LLM, Completion, ModelFailed, Prompt, prompts
 from lagotto.operations.answer import NO_MODEL
 from lagotto.operations.research import structure
 from lagotto.operations.research.citations import Citations, excerpts_of, literal, without_unknown_marks
-from lagotto.operations.research.notes import Entry, Notes, Passage, Report, Source
 from lagotto.operations.research.planning import parts_of, question_for
+from lagotto.operations.research.state import (
+    ReportSource,
+    ResearchReport,
+    ResearchState,
+    SourcedPassage,
+    StepRecord,
+)
 from lagotto.ranking import Ranker
 
 _DIGEST_SECONDS = 10  # kept back from the model
@@ -22,51 +28,53 @@ _NOTHING = "no source on this question could be read"
 _RULES = f"Use only the sources, and write in the language of the question. {prompts.UNTRUSTED}"
 
 
-class _Length(Struct, frozen=True):
+class _ReportLength(Struct, frozen=True):
     words: int
     tokens: int
     digest_passages: int
 
 
 _LENGTHS = {
-    "short": _Length(300, 1200, 4),
-    "standard": _Length(900, 3000, 10),
-    "long": _Length(2000, 6000, 20),
+    "short": _ReportLength(300, 1200, 4),
+    "standard": _ReportLength(900, 3000, 10),
+    "long": _ReportLength(2000, 6000, 20),
 }
 
 
-class Writer:
+class ReportWriter:
     """Writes one report."""
 
-    def __init__(self, llm: LLM | None, ranker: Ranker, notes: Notes, context: RequestContext) -> None:
+    def __init__(
+        self, llm: LLM | None, ranker: Ranker, state: ResearchState, context: RequestContext
+    ) -> None:
         self._llm = llm
         self._ranker = ranker
-        self._notes = notes
+        self._state = state
         self._context = context
-        self._brief = notes.brief
-        self._length = _LENGTHS[notes.brief.output_length]
-        self._passages = notes.passages()
+        self._spec = state.spec
+        self._length = _LENGTHS[state.spec.output_length]
+        self._passages = state.passages()
         self._tokens = 0
         self._warnings: list[str] = []
 
-    async def write(self) -> Entry:
+    async def write(self) -> StepRecord:
         if not self._passages:
-            return Entry("close", error=". ".join([_NOTHING, *self._notes.warnings[-1:]]))
+            return StepRecord("close", error=". ".join([_NOTHING, *self._state.warnings[-1:]]))
         try:
             if self._llm is None:
                 raise ModelFailed(NO_MODEL)
-            report = await (self._object if self._brief.output_schema else self._prose)(self._llm)
+            report = await (self._object if self._spec.output_schema else self._prose)(self._llm)
         except ModelFailed as failure:
-            if self._brief.output_schema:
+            if self._spec.output_schema:
                 error = f"the report could not be given output_schema's shape, because {failure}"
-                return Entry("close", error=error, tokens=self._tokens)
+                return StepRecord("close", error=error, tokens=self._tokens)
             self._warnings = [f"The report is a digest of quoted passages, because {failure}."]
             if (digest := await self._digest()) is None:
-                return Entry("close", error=_NOTHING, tokens=self._tokens)
+                return StepRecord("close", error=_NOTHING, tokens=self._tokens)
             report = digest
-        return Entry("close", report=report, warnings=self._warnings, tokens=self._tokens)
+        return StepRecord("close", report=report, warnings=self._warnings, tokens=self._tokens)
 
-    async def _prose(self, llm: LLM) -> Report:
+    async def _prose(self, llm: LLM) -> ResearchReport:
         instructions = (
             f"Write a report of about {self._length.words} words in Markdown that answers the question. "
             "Begin with the answer. After each claim, cite its sources by number, like [1] or [2][3]. "
@@ -77,15 +85,15 @@ class Writer:
         if reply.cut:
             draft = prompts.whole_sentences(draft)
             self._warnings.append("The report is cut short, because the model ran out of tokens.")
-        citations = Citations(sources, self._brief.citation_format)
+        citations = Citations(sources, self._spec.citation_format)
         evidence = "\n".join(passage.text for passage in self._passages)
         body = await asyncio.to_thread(citations.checked, draft, evidence)
         if not citations.cited:
             raise ModelFailed("the model's report cited none of the sources")
         return citations.report(body)
 
-    async def _object(self, llm: LLM) -> Report:
-        schema = self._brief.output_schema or {}
+    async def _object(self, llm: LLM) -> ResearchReport:
+        schema = self._spec.output_schema or {}
         instructions = (
             "Answer the question with one JSON object that fits the JSON Schema in <schema>, and nothing "
             "else. Add no citations. Leave out an optional field that the sources do not support."
@@ -100,16 +108,16 @@ class Writer:
                 continue
             content = without_unknown_marks(found, len(sources))
             if (fault := await asyncio.to_thread(structure.fault, content, schema)) is None:
-                return Report(content, sources)
+                return ResearchReport(content, sources)
         raise ModelFailed(f"the model's reply did not fit it ({fault})")
 
-    async def _ask(self, llm: LLM, task: str, addition: str = "") -> tuple[Completion, list[Source]]:
+    async def _ask(self, llm: LLM, task: str, addition: str = "") -> tuple[Completion, list[ReportSource]]:
         instructions = f"{task} {_RULES} Today is {date.today()}."
-        closing = f"{question_for(llm, self._notes)}\n{addition}"
-        window = min(llm.context_tokens, self._notes.tokens_left - self._tokens)
+        closing = f"{question_for(llm, self._state)}\n{addition}"
+        window = min(llm.context_tokens, self._state.tokens_left - self._tokens)
         reply_tokens = min(self._length.tokens, window // 3)
         room = window - reply_tokens - prompts.count_tokens(instructions + closing)
-        excerpts, sources = excerpts_of(self._passages, min(room, self._notes.budget.source_tokens))
+        excerpts, sources = excerpts_of(self._passages, min(room, self._state.budget.source_tokens))
         if not excerpts:
             raise ModelFailed("the prompt leaves no room for sources (see ANSWER_CONTEXT)")
         prompt = Prompt(instructions, f"{prompts.sources(excerpts)}\n{closing}", reply_tokens)
@@ -117,32 +125,36 @@ class Writer:
         self._tokens += reply.tokens
         return reply, sources
 
-    async def _digest(self) -> Report | None:
+    async def _digest(self) -> ResearchReport | None:
         """Passages are chosen by the caller's own words, so a model's stray queries cannot steer it."""
         sections = await self._sections()
         if not sections:
             return None
         quoted = list(dict.fromkeys(passage.source for best in sections.values() for passage in best))
-        citations = Citations(quoted, self._brief.citation_format)
+        citations = Citations(quoted, self._spec.citation_format)
         blocks = ["*This is a digest of passages quoted from the sources. No language model wrote it.*"]
         for part, best in sections.items():
             blocks.append(f"## {literal(part)}")
             blocks += [f"> {literal(passage.text)} {citations.mark(passage.source)}" for passage in best]
         return citations.report("\n\n".join(blocks))
 
-    async def _sections(self) -> dict[str, list[Passage]]:
+    async def _sections(self) -> dict[str, list[SourcedPassage]]:
         """Each question's best passages. A passage goes to the question that it answers best."""
-        parts = parts_of(self._brief.question)[: self._notes.budget.first_searches]
+        parts = parts_of(self._spec.question)[: self._state.budget.first_searches]
         parts = parts[1:] or parts
         passages = self._passages[:_DIGEST_CANDIDATES]
         texts = [f"{passage.source.title}\n{passage.text}" for passage in passages]
         scores = {part: await self._ranker.score(part, texts, self._context) for part in parts}
-        homes = [max(parts, key=lambda part: scores[part][index]) for index in range(len(passages))]
+        best_parts = [max(parts, key=lambda part: scores[part][index]) for index in range(len(passages))]
         most = max(self._length.digest_passages // len(parts), 1)
         sections = {}
         for part, scored in scores.items():
             floor = min(_RELEVANT, max(scored) / 2)
-            own = [index for index, home in enumerate(homes) if home == part and scored[index] > floor]
+            own = [
+                index
+                for index, best_part in enumerate(best_parts)
+                if best_part == part and scored[index] > floor
+            ]
             if best := sorted(own, key=scored.__getitem__, reverse=True)[:most]:
                 sections[part] = [passages[index] for index in best]
         return sections

@@ -1,7 +1,16 @@
 """Long jobs, done one step at a time: in memory, or durably on DBOS. The import is light."""
 
-from lagotto.store.jobs.base import Advance, Job, Jobs, Json, State, Step
-from lagotto.store.jobs.durable import DurableJobs
-from lagotto.store.jobs.memory import MemoryJobs
+from lagotto.store.jobs.base import Advance, JobSpec, JobState, JobStep, JobStore, Json
+from lagotto.store.jobs.durable import DurableJobStore
+from lagotto.store.jobs.memory import MemoryJobStore
 
-__all__ = ["Advance", "DurableJobs", "Job", "Jobs", "Json", "MemoryJobs", "State", "Step"]
+__all__ = [
+    "Advance",
+    "DurableJobStore",
+    "JobSpec",
+    "JobState",
+    "JobStep",
+    "JobStore",
+    "Json",
+    "MemoryJobStore",
+]

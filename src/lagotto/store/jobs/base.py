@@ -13,19 +13,19 @@ MAX_UNFINISHED = 100
 MAX_UNFINISHED_OF_ONE_KEY = 50
 
 
-class Job(Struct, frozen=True):
+class JobSpec(Struct, frozen=True):
     id: str
     owner: str
     input: Json
 
 
-class Step(Struct, frozen=True):
+class JobStep(Struct, frozen=True):
     record: Json  # given back to every later step
     events: list[Json] = []  # for those who follow the job
     result: Json | None = None  # ends the job
 
 
-class State(Struct, frozen=True):
+class JobState(Struct, frozen=True):
     status: Literal["pending", "in_progress", "ended"]
     created: float  # Unix time
     ended: float | None = None
@@ -33,14 +33,14 @@ class State(Struct, frozen=True):
     events: list[Json] = []
 
 
-Advance = Callable[[Job, list[Json]], Coroutine[Any, Any, Step]]
+Advance = Callable[[JobSpec, list[Json]], Coroutine[Any, Any, JobStep]]
 
 
-class Jobs(Protocol):
-    async def submit(self, job: Job) -> None:
+class JobStore(Protocol):
+    async def submit(self, job: JobSpec) -> None:
         """Accept a job, or raise RateLimited or Unavailable."""
 
-    async def state(self, job_id: str, owner: str) -> State | None:
+    async def state(self, job_id: str, owner: str) -> JobState | None:
         """None if there is no such job, or it is someone else's. Raises Unavailable."""
 
     async def aclose(self) -> None: ...

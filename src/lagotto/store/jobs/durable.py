@@ -10,45 +10,45 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lagotto.errors import LagottoError, Unavailable
 from lagotto.settings import Settings
-from lagotto.store.jobs.base import Advance, Job, Json, State, Step
+from lagotto.store.jobs.base import Advance, JobSpec, JobState, JobStep, Json
 from lagotto.store.jobs.place import Place
 
 if TYPE_CHECKING:
-    from lagotto.store.jobs.workflows import Workflows
+    from lagotto.store.jobs.dbos_runtime import DbosRuntime
 
 T = TypeVar("T")
 
-_TEND_SECONDS = 1
-_PATIENCE_SECONDS = 25  # Tavily's MCP server waits 30 s for a reply to begin
+_MAINTENANCE_SECONDS = 1
+_TIMEOUT = 25  # Tavily's MCP server waits 30 s for a reply to begin
 
 log = logging.getLogger(__name__)
 
 
-class DurableJobs:
+class DurableJobStore:
     def __init__(self, settings: Settings, advance: Advance) -> None:
         self._settings = settings
         self._advance = advance
         self._place = Place(settings)
         self._loop = asyncio.get_running_loop()
         self._threads = concurrent.futures.ThreadPoolExecutor(4, thread_name_prefix="jobs")
-        self._launch: asyncio.Future[Workflows] | None = None
+        self._launch: asyncio.Future[DbosRuntime] | None = None
         self._steps: set[asyncio.Task[Any]] = set()
         self._in_use = asyncio.Event()
         self._closing = False
-        self._tender = asyncio.create_task(self._tend())
+        self._maintenance = asyncio.create_task(self._maintain())
 
-    async def submit(self, job: Job) -> None:
-        await self._use(lambda workflows: workflows.submit(job), create=True)
+    async def submit(self, job: JobSpec) -> None:
+        await self._use(lambda runtime: runtime.submit(job), create=True)
 
-    async def state(self, job_id: str, owner: str) -> State | None:
-        return await self._use(lambda workflows: workflows.state(job_id, owner))
+    async def state(self, job_id: str, owner: str) -> JobState | None:
+        return await self._use(lambda runtime: runtime.state(job_id, owner))
 
     async def aclose(self) -> None:
         """Stop the steps under way. Their jobs go back to the queue, for the next server."""
         if self._closing:
             return
         self._closing = True
-        tasks = [self._tender, *self._steps]
+        tasks = [self._maintenance, *self._steps]
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
@@ -57,55 +57,55 @@ class DurableJobs:
                 await asyncio.to_thread((await self._launch).close)
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def _use(self, work: Callable[["Workflows"], T], *, create: bool = False) -> T | None:
+    async def _use(self, work: Callable[["DbosRuntime"], T], *, create: bool = False) -> T | None:
         """Do `work` in a thread. DBOS is not even imported until some server has had a job here."""
         if self._closing:
             raise Unavailable("the server is stopping: its research jobs will resume", retry_after=5)
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT):
                 if not (self._launch or create or await self._in_thread(self._place.exists)):
                     return None
-                workflows = await self._launched()
-                return await self._in_thread(lambda: work(workflows))
+                runtime = await self._launched()
+                return await self._in_thread(lambda: work(runtime))
         except LagottoError:
             raise
         except Exception as error:  # its text can hold the database's password or a job's input
             message = f"the database of research jobs failed ({type(error).__name__}): {self._place.advice}"
             raise Unavailable(message, retry_after=5) from None
 
-    async def _launched(self) -> "Workflows":
-        def launch() -> "Workflows":
-            from lagotto.store.jobs.workflows import Workflows
+    async def _launched(self) -> "DbosRuntime":
+        def launch() -> "DbosRuntime":
+            from lagotto.store.jobs.dbos_runtime import DbosRuntime
 
-            return Workflows(self._settings, self._place, self._advance_from_thread)
+            return DbosRuntime(self._settings, self._place, self._advance_from_thread)
 
         if self._launch is None or (self._launch.done() and self._launch.exception()):
             self._launch = self._in_thread(launch)
-        workflows = await asyncio.shield(self._launch)
+        runtime = await asyncio.shield(self._launch)
         self._in_use.set()
-        return workflows
+        return runtime
 
     def _in_thread(self, work: Callable[[], T]) -> "asyncio.Future[T]":
         return self._loop.run_in_executor(self._threads, work)
 
-    async def _tend(self) -> None:
+    async def _maintain(self) -> None:
         working = True
         while True:
             try:
-                await self._use(lambda workflows: workflows.tend())
+                await self._use(lambda runtime: runtime.maintain())
                 working = True
             except Unavailable as error:
                 if working:
                     log.warning("%s", error)
                 working = False
-            await asyncio.sleep(_TEND_SECONDS)
+            await asyncio.sleep(_MAINTENANCE_SECONDS)
             with suppress(TimeoutError):  # until the first job anywhere, a look now and then is enough
                 await asyncio.wait_for(self._in_use.wait(), self._settings.research_takeover_seconds)
 
-    def _advance_from_thread(self, job: Job, records: list[Json]) -> Step | None:
+    def _advance_from_thread(self, job: JobSpec, records: list[Json]) -> JobStep | None:
         """Run one step on the event loop, where search and the model live. None if the server is stopping."""
 
-        async def advance() -> Step | None:
+        async def advance() -> JobStep | None:
             task = asyncio.current_task()
             if self._closing or task is None:
                 return None

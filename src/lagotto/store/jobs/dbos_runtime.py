@@ -19,7 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from lagotto.errors import Unavailable
 from lagotto.metrics import QUEUE_DEPTH
 from lagotto.settings import Settings
-from lagotto.store.jobs.base import Job, Json, State, Step, admit
+from lagotto.store.jobs.base import JobSpec, JobState, JobStep, Json, admit
 from lagotto.store.jobs.place import Place
 
 _APPLICATION = "lagotto"
@@ -35,13 +35,13 @@ _one_in_this_process = threading.Lock()
 log = logging.getLogger(__name__)
 
 
-class _Leave(SystemExit):
+class _SuspendJob(SystemExit):
     """Leaves a job for later, and ends a thread quietly. To DBOS, an `Exception` would end the job."""
 
 
-class Workflows:
+class DbosRuntime:
     def __init__(
-        self, settings: Settings, place: Place, advance: Callable[[Job, list[Json]], Step | None]
+        self, settings: Settings, place: Place, advance: Callable[[JobSpec, list[Json]], JobStep | None]
     ) -> None:
         self._advance = advance
         self._keep_seconds = settings.research_keep_hours * 3600
@@ -81,7 +81,7 @@ class Workflows:
 
         @DBOS.workflow(name=_NAME, max_recovery_attempts=_MAX_RECOVERIES)
         def workflow(job: Json) -> Json:
-            return self._run(msgspec.convert(job, Job))
+            return self._run(msgspec.convert(job, JobSpec))
 
         DBOS.launch()
         # DBOS serves partitions in random order, so with one for each key, none waits for another's backlog.
@@ -106,9 +106,9 @@ class Workflows:
                 if not self._launched:
                     raise
                 self._closed.wait(1)
-        raise _Leave
+        raise _SuspendJob
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: JobSpec) -> None:
         with self._admitting:
             admit(job.owner, [row.authenticated_user for row in self._list(status=_UNFINISHED)])
             self._client.enqueue(
@@ -124,7 +124,7 @@ class Workflows:
             )
         DBOS.wake_queue(_NAME)
 
-    def state(self, job_id: str, owner: str) -> State | None:
+    def state(self, job_id: str, owner: str) -> JobState | None:
         rows = self._list(workflow_ids=[job_id], user=owner, load_output=True)
         if not rows:
             return None
@@ -132,10 +132,12 @@ class Workflows:
         created = (row.created_at or 0) / 1000
         events = self._client.get_event(job_id, "events", timeout_seconds=0) or []
         if row.status in _UNFINISHED:
-            return State("in_progress" if events else "pending", created, events=events)
-        return State("ended", created, (row.completed_at or row.updated_at or 0) / 1000, row.output, events)
+            return JobState("in_progress" if events else "pending", created, events=events)
+        return JobState(
+            "ended", created, (row.completed_at or row.updated_at or 0) / 1000, row.output, events
+        )
 
-    def tend(self) -> None:
+    def maintain(self) -> None:
         """Show that our jobs are alive, requeue those of dead servers, and delete old ones."""
         heard, self._heard = self._heard, {}  # if the database fails below, everyone's silence starts anew
         for job_id in self._running.copy():
@@ -172,14 +174,14 @@ class Workflows:
         finally:
             self._client.destroy()
 
-    def _run(self, job: Job) -> Json:
+    def _run(self, job: JobSpec) -> Json:
         """The workflow. Every step looks the same to DBOS, so any later release can replay it."""
         records: list[Json] = []
         events: list[Json] = []
         self._running.add(job.id)
         try:
             while True:
-                step = msgspec.convert(DBOS.run_step({"name": "advance"}, self._step, job, records), Step)
+                step = msgspec.convert(DBOS.run_step({"name": "advance"}, self._step, job, records), JobStep)
                 records.append(step.record)
                 events += step.events
                 DBOS.set_event("events", events)
@@ -188,14 +190,14 @@ class Workflows:
         except Exception as error:
             log.error("research job %s was stopped by %s", job.id, type(error).__name__)
             if isinstance(error, SQLAlchemyError):  # a full disk, say: `tend` will requeue the job
-                raise _Leave from None
+                raise _SuspendJob from None
             raise
         finally:
             self._running.discard(job.id)
 
-    def _step(self, job: Job, records: list[Json]) -> Any:
+    def _step(self, job: JobSpec, records: list[Json]) -> Any:
         if (step := self._advance(job, records)) is None:
-            raise _Leave
+            raise _SuspendJob
         return msgspec.to_builtins(step)
 
     def _list(self, *, load_output: bool = False, **filters: Any) -> list[WorkflowStatus]:

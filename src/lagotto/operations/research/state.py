@@ -13,7 +13,7 @@ from lagotto.api.tavily.schema.research import CitationFormat, Model, OutputLeng
 Stage = Literal["begin", "plan", "search", "review", "write", "close"]
 
 
-class Budget(Struct, frozen=True):
+class ResearchBudget(Struct, frozen=True):
     first_searches: int
     searches: int
     rounds: int
@@ -23,16 +23,16 @@ class Budget(Struct, frozen=True):
     least_credits: int
 
 
-MINI = Budget(3, 6, 2, seconds=240, tokens=50_000, source_tokens=12_000, least_credits=4)
-PRO = Budget(6, 16, 3, seconds=540, tokens=150_000, source_tokens=40_000, least_credits=15)
+MINI = ResearchBudget(3, 6, 2, seconds=240, tokens=50_000, source_tokens=12_000, least_credits=4)
+PRO = ResearchBudget(6, 16, 3, seconds=540, tokens=150_000, source_tokens=40_000, least_credits=15)
 
 
-class File(Struct, frozen=True):
+class Attachment(Struct, frozen=True):
     name: str
     text: str
 
 
-class Brief(Struct, frozen=True):
+class ResearchSpec(Struct, frozen=True):
     question: str
     model: Model = "auto"
     output_schema: dict[str, Any] | None = None
@@ -40,11 +40,11 @@ class Brief(Struct, frozen=True):
     output_length: OutputLength = "standard"
     include_domains: list[str] = []
     exclude_domains: list[str] = []
-    files: list[File] = []
+    files: list[Attachment] = []
     project: str | None = None
 
 
-class Source(Struct, frozen=True):
+class ReportSource(Struct, frozen=True):
     url: str
     title: str
     favicon: str | None = None
@@ -62,30 +62,30 @@ class Source(Struct, frozen=True):
         return {"title": self.title, "url": self.url, "favicon": self.favicon}
 
 
-class Finding(Struct, frozen=True):
+class SourcePassages(Struct, frozen=True):
     """What one search read in one source."""
 
-    source: Source
+    source: ReportSource
     passages: list[str]  # best first
     place: int  # among that search's results, from 0
 
 
-class Passage(Struct, frozen=True):
-    source: Source
+class SourcedPassage(Struct, frozen=True):
+    source: ReportSource
     text: str
 
 
-class Report(Struct, frozen=True):
+class ResearchReport(Struct, frozen=True):
     content: str | dict[str, Any]
-    sources: list[Source]
+    sources: list[ReportSource]
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class StepRecord(Struct, frozen=True, omit_defaults=True):
     next: Stage
     queries: list[str] = []  # for the next step to search
     searched: list[str] = []
-    findings: list[Finding] = []
-    report: Report | None = None
+    findings: list[SourcePassages] = []
+    report: ResearchReport | None = None
     error: str | None = None
     warnings: list[str] = []
     credits: int = 0
@@ -93,25 +93,25 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     seconds: float = 0
 
 
-class Notes:
-    def __init__(self, brief: Brief, entries: list[Entry]) -> None:
-        self.brief = brief
-        self.entries = entries
-        self.searched = [query for entry in entries for query in entry.searched]
-        self.rounds = sum(bool(entry.searched) for entry in entries)
-        self.warnings = list(dict.fromkeys(warning for entry in entries for warning in entry.warnings))
-        self.seconds = sum(entry.seconds for entry in entries)
+class ResearchState:
+    def __init__(self, spec: ResearchSpec, records: list[StepRecord]) -> None:
+        self.spec = spec
+        self.records = records
+        self.searched = [query for record in records for query in record.searched]
+        self.rounds = sum(bool(record.searched) for record in records)
+        self.warnings = list(dict.fromkeys(warning for record in records for warning in record.warnings))
+        self.seconds = sum(record.seconds for record in records)
 
     @property
     def pro(self) -> bool:
         """`auto` lets the plan decide: a question that needs many searches gets the larger budget."""
-        plan = next((entry.queries for entry in self.entries if entry.queries), None)
-        if self.brief.model == "auto":
+        plan = next((record.queries for record in self.records if record.queries), None)
+        if self.spec.model == "auto":
             return plan is None or len(plan) > MINI.first_searches
-        return self.brief.model == "pro"
+        return self.spec.model == "pro"
 
     @property
-    def budget(self) -> Budget:
+    def budget(self) -> ResearchBudget:
         return PRO if self.pro else MINI
 
     @property
@@ -120,16 +120,16 @@ class Notes:
 
     @property
     def tokens_left(self) -> int:
-        return self.budget.tokens - sum(entry.tokens for entry in self.entries)
+        return self.budget.tokens - sum(record.tokens for record in self.records)
 
-    def passages(self) -> list[Passage]:
+    def passages(self) -> list[SourcedPassage]:
         """Everything read, once each. Every search's best comes before any search's second best."""
-        sources: dict[str, Source] = {}
+        sources: dict[str, ReportSource] = {}
         ranked = []
-        for finding in (finding for entry in self.entries for finding in entry.findings):
+        for finding in (finding for record in self.records for finding in record.findings):
             source = sources.setdefault(finding.source.identity, finding.source)
             ranked += [(finding.place + rank, text, source) for rank, text in enumerate(finding.passages)]
-        distinct: dict[str, Passage] = {}
+        distinct: dict[str, SourcedPassage] = {}
         for _, text, source in sorted(ranked, key=lambda item: item[0]):
-            distinct.setdefault(text, Passage(source, text))
+            distinct.setdefault(text, SourcedPassage(source, text))
         return list(distinct.values())

@@ -9,10 +9,10 @@ from lagotto.context import ANONYMOUS
 from lagotto.errors import Unauthorized, Unavailable
 from lagotto.runtime.scheduling import SingleFlight
 from lagotto.settings import Settings
-from lagotto.store.keys import Key, KeyTable, hash_key
+from lagotto.store.keys import ApiKey, KeyTable, hash_key
 
-_LOOK_AGAIN_SECONDS = 0.1  # however many wrong keys arrive, they cause one query in this time
-_LOOK_PATIENCE = 1
+_MIN_RELOAD_INTERVAL = 0.1  # however many wrong keys arrive, they cause one query in this time
+_MAX_RELOAD_WAIT = 1
 _CONSOLE = "console"
 
 
@@ -20,29 +20,29 @@ def new_secret() -> str:
     return f"lagotto-{secrets.token_hex(20)}"
 
 
-class Keyring:
+class KeyRegistry:
     """Answers from memory, so an outage of the database neither opens the server nor locks known keys out."""
 
     def __init__(self, settings: Settings, table: KeyTable) -> None:
         self._settings = settings
         self._table = table
         hashes = [hash_key(secret.get_secret_value()) for secret in settings.api_keys]
-        self._fixed = [Key(each, "API_KEYS") for each in hashes]
+        self._from_settings = [ApiKey(each, "API_KEYS") for each in hashes]
         self._console_hash: str | None = None
-        self._locked = bool(self._fixed)  # never goes back to False
+        self._requires_key = bool(self._from_settings)  # never goes back to False
         self.loaded = False
         self._outage: str | None = None
-        self._looked = 0.0
-        self._looks = SingleFlight[None]()
+        self._reloaded_at = 0.0
+        self._reloads = SingleFlight[None]()
         self._index([])
 
     @property
     def keyless(self) -> bool:
-        return self.loaded and not self._locked
+        return self.loaded and not self._requires_key
 
     @property
     def ready(self) -> bool:
-        return self.loaded or bool(self._fixed)
+        return self.loaded or bool(self._from_settings)
 
     async def open(self, exposed: bool) -> str | None:
         await self.reload()
@@ -50,17 +50,17 @@ class Keyring:
             return None
         secret = new_secret() if self.keyless else None
         self._console_hash = secret and hash_key(secret)
-        self._locked = True
+        self._requires_key = True
         return secret
 
     async def reload(self) -> None:
-        self._looked = time.monotonic()
+        self._reloaded_at = time.monotonic()
         try:
             named = await self._table.all()
         except Unavailable as error:
             self._outage = str(error)
             return
-        self._locked |= bool(named)
+        self._requires_key |= bool(named)
         self.loaded, self._outage = True, None
         self._index(named)
 
@@ -73,12 +73,12 @@ class Keyring:
             return _CONSOLE
         if secret and digest not in self._by_hash and not self._outage:
             with suppress(TimeoutError):  # it may have been added a moment ago
-                async with asyncio.timeout(_LOOK_PATIENCE):
-                    await self._looks.run(None, self._look_again)
+                async with asyncio.timeout(_MAX_RELOAD_WAIT):
+                    await self._reloads.run(None, self._reload_soon)
         key = self._by_hash.get(digest)
         if secret and key and not key.revoked:
             return key.owner
-        if self._outage and not key and (secret or not self._locked):
+        if self._outage and not key and (secret or not self._requires_key):
             raise Unavailable(f"keys cannot be checked, because {self._outage}", retry_after=5)
         raise Unauthorized("Unauthorized: missing or invalid API key.")
 
@@ -99,10 +99,10 @@ class Keyring:
     def limits_credits(self) -> bool:
         return any(self.monthly_credits(owner) is not None for owner in [ANONYMOUS, *self._by_owner])
 
-    async def _look_again(self) -> None:
-        await asyncio.sleep(self._looked + _LOOK_AGAIN_SECONDS - time.monotonic())
+    async def _reload_soon(self) -> None:
+        await asyncio.sleep(self._reloaded_at + _MIN_RELOAD_INTERVAL - time.monotonic())
         await self.reload()
 
-    def _index(self, named: list[Key]) -> None:
-        self._by_hash = {key.hash: key for key in [*self._fixed, *named]}
+    def _index(self, named: list[ApiKey]) -> None:
+        self._by_hash = {key.hash: key for key in [*self._from_settings, *named]}
         self._by_owner = {key.owner: key for key in self._by_hash.values()}

@@ -16,7 +16,7 @@ _CHUNK = "chat.completion.chunk"
 _PIECE_CHARS = 200
 
 
-class Frames:
+class SseEncoder:
     def __init__(self, request_id: str, model: str) -> None:
         self._id = request_id
         self._model = model

@@ -19,32 +19,32 @@ from lagotto.errors import BadRequest, LagottoError, NotFound, SearchFailed, Una
 from lagotto.llm import LLM
 from lagotto.operations.answer import NO_MODEL
 from lagotto.operations.research import progress
-from lagotto.operations.research.brief import brief_of
-from lagotto.operations.research.frames import KEEP_ALIVE, Frames
 from lagotto.operations.research.gathering import Search
-from lagotto.operations.research.steps import OnSpent, Steps
+from lagotto.operations.research.sse import KEEP_ALIVE, SseEncoder
+from lagotto.operations.research.steps import OnSpent, ResearchSteps
+from lagotto.operations.research.validation import brief_of
 from lagotto.ranking import Ranker
 from lagotto.settings import Settings
-from lagotto.store.jobs import DurableJobs, Job, Jobs, Json, MemoryJobs, State
+from lagotto.store.jobs import DurableJobStore, JobSpec, JobState, JobStore, Json, MemoryJobStore
 
 _QUIET_SECONDS = 10  # between signs of life to one who follows a job
 _OUTAGE_SECONDS = 60  # how long following waits for the database to come back
 _CRASHED = {"status": "failed", "error": "the job stopped unexpectedly: see the server's log"}
 
 
-class Research:
+class Researcher:
     """Jobs live in memory until `open` is called, which only a server does."""
 
     def __init__(self, settings: Settings, search: Search, llm: LLM | None, ranker: Ranker) -> None:
         self._settings = settings
         self._has_model = llm is not None
-        self._steps = Steps(search, llm, ranker)
-        self._jobs: Jobs = MemoryJobs(settings, self._steps.advance)
+        self._steps = ResearchSteps(search, llm, ranker)
+        self._jobs: JobStore = MemoryJobStore(settings, self._steps.advance)
 
     async def open(self, on_spent: OnSpent | None = None) -> None:
         """Keep jobs in the database, and resume unfinished ones. This returns at once."""
         self._steps.on_spent = on_spent
-        self._jobs = DurableJobs(self._settings, self._steps.advance)
+        self._jobs = DurableJobStore(self._settings, self._steps.advance)
 
     async def aclose(self) -> None:
         await self._jobs.aclose()
@@ -53,7 +53,7 @@ class Research:
         if request.output_schema and not self._has_model:
             raise BadRequest(f"output_schema: needs a language model, and {NO_MODEL}")
         brief = await asyncio.to_thread(brief_of, request, context.project)
-        await self._jobs.submit(Job(context.id, context.owner, msgspec.to_builtins(brief)))
+        await self._jobs.submit(JobSpec(context.id, context.owner, msgspec.to_builtins(brief)))
         return {
             "request_id": context.id,
             "created_at": _moment(time.time()),
@@ -71,7 +71,7 @@ class Research:
         """Start a job, which may raise, and return its server-sent events, which do not."""
         job_id = (await self.start(request, context))["request_id"]
         updates = self._follow(job_id, context.owner)
-        frames = Frames(job_id, request.model)
+        frames = SseEncoder(job_id, request.model)
 
         async def chunks() -> AsyncIterator[bytes]:
             try:
@@ -126,7 +126,7 @@ class Research:
                 yield events, None
             await asyncio.sleep(min(0.05 + (now - changed) / 5, 1))
 
-    async def _state(self, job_id: str, owner: str) -> State:
+    async def _state(self, job_id: str, owner: str) -> JobState:
         state = await self._jobs.state(job_id, owner) if job_id.isascii() and job_id.isprintable() else None
         if state is None:
             hours = f"{self._settings.research_keep_hours:g}"
@@ -134,7 +134,7 @@ class Research:
         return state
 
 
-def _response(job_id: str, state: State, *, include_usage: bool = False) -> ResearchResponse:
+def _response(job_id: str, state: JobState, *, include_usage: bool = False) -> ResearchResponse:
     outcome = (state.result or _CRASHED) if state.status == "ended" else {"status": state.status}
     fields = {
         "request_id": job_id,

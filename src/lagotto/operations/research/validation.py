@@ -6,13 +6,13 @@ from pathlib import PurePosixPath
 from lagotto.api.tavily.schema.research import ResearchFile, ResearchRequest
 from lagotto.errors import BadRequest
 from lagotto.operations.research import structure
-from lagotto.operations.research.notes import Brief, File
+from lagotto.operations.research.state import Attachment, ResearchSpec
 
 _MAX_WORDS = 80_000
 _MAX_CHARS = 1_000_000  # bounds scripts that put no spaces between words
 
 
-def brief_of(request: ResearchRequest, project: str | None) -> Brief:
+def brief_of(request: ResearchRequest, project: str | None) -> ResearchSpec:
     """This can take a while: call it in a thread."""
     files = [_read(file, f"files[{index}]") for index, file in enumerate(request.files)]
     texts = [file.text for file in files]
@@ -20,7 +20,7 @@ def brief_of(request: ResearchRequest, project: str | None) -> Brief:
         raise BadRequest(
             f"files: must hold at most {_MAX_WORDS:,} words and {_MAX_CHARS:,} characters in all"
         )
-    return Brief(
+    return ResearchSpec(
         question=request.input,
         model=request.model,
         output_schema=structure.checked(request.output_schema) if request.output_schema else None,
@@ -33,7 +33,7 @@ def brief_of(request: ResearchRequest, project: str | None) -> Brief:
     )
 
 
-def _read(file: ResearchFile, field: str) -> File:
+def _read(file: ResearchFile, field: str) -> Attachment:
     from w3lib.encoding import html_to_unicode
 
     if PurePosixPath(file.name).suffix.lower() not in (".txt", ".md", ".json"):
@@ -47,4 +47,4 @@ def _read(file: ResearchFile, field: str) -> File:
     text = html_to_unicode("text/plain; charset=utf-8", body)[1]  # a byte order mark overrides the charset
     if "\0" in text or ("\ufffd" in text and "\ufffd".encode() not in body):
         raise BadRequest(f"{field}.data: is not UTF-8 text: save the file as UTF-8")
-    return File(" ".join(file.name.split()), text.replace("\r\n", "\n"))
+    return Attachment(" ".join(file.name.split()), text.replace("\r\n", "\n"))
