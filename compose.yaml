@@ -13,6 +13,11 @@ x-settings: &settings
   DATA_DIR: /data
   MODEL_DIR: /opt/models
   BROWSER_PATH: /usr/bin/chromium
+  # With the prefix, .env would win over the lines above. An empty value counts as none.
+  LAGOTTO_SEARXNG_URL: ""
+  LAGOTTO_DATA_DIR: ""
+  LAGOTTO_MODEL_DIR: ""
+  LAGOTTO_BROWSER_PATH: ""
 
 x-service: &service
   restart: unless-stopped
@@ -39,6 +44,8 @@ x-replica: &replica
     <<: *settings
     REDIS_URL: redis://valkey:6379
     DATABASE_URL: postgresql://lagotto:${POSTGRES_PASSWORD:-lagotto}@postgres/lagotto
+    LAGOTTO_REDIS_URL: ""
+    LAGOTTO_DATABASE_URL: ""
   networks: [default, stores]
   depends_on:
     searxng: { condition: service_started }

@@ -75,6 +75,14 @@ def test_dot_env_reaches_lagotto_but_not_its_host_folders(tmp_path, monkeypatch)
     assert settings.data_dir == Path("/data")
 
 
+def test_the_prefix_does_not_replace_what_compose_sets(tmp_path, monkeypatch):
+    env = "LAGOTTO_DATA_DIR=/home/me/data\nLAGOTTO_REDIS_URL=redis://localhost\nLAGOTTO_WORKERS=3\n"
+    replica = services(tmp_path, "--profile", "replicas", env=env)["replica-1"]
+    settings = settings_of(replica, monkeypatch)
+    assert (settings.data_dir, settings.redis_url) == (Path("/data"), "redis://valkey:6379")
+    assert settings.workers == 3
+
+
 def test_replicas_share_their_stores_and_keep_nothing_of_their_own(tmp_path, monkeypatch):
     started = services(tmp_path, "--profile", "replicas")
     assert started["replica-1"]["environment"] == started["replica-2"]["environment"]
