@@ -8,7 +8,7 @@ import pytest
 
 from lagotto.context import RequestContext
 from lagotto.ranking import Candidate
-from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, TOPICAL, Model, fetch_models
+from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, TOPICAL, RankingModel, fetch_models
 from tests.ranking.hub import checkpoint
 from tests.support.needs import need
 
@@ -47,7 +47,7 @@ def model_dir(tmp_path_factory):
     for name, body in checkpoint().items():
         (source / name).write_bytes(body)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Model, "checkpoint", lambda _: source)
+        patch.setattr(RankingModel, "checkpoint", lambda _: source)
         fetch_models(folder, english=True)
     return folder
 
@@ -59,7 +59,7 @@ async def test_words_serve_while_the_models_download_and_the_models_after(hub, n
     hub.flowing.clear()
     for early in await asyncio.gather(*(rank(ranker) for _ in range(5))):
         assert early.pages[0].index == 1
-        assert "Ranked by words alone" in early.warnings[0] and "downloading" in early.warnings[0]
+        assert "Ranked by words alone" in early.warnings[0].message and "downloading" in early.warnings[0].message
     hub.flowing.set()
     await until(lambda: settled(ranker))
     later = await rank(ranker)
@@ -82,7 +82,7 @@ async def test_a_failed_download_is_explained_and_not_tried_at_each_request(
     await rank(ranker, "猫")
     await until(lambda: settled(ranker))
     (warning,) = (await rank(ranker, "猫")).warnings
-    assert cause in warning and cause in ranker.status()[MULTILINGUAL.name]
+    assert cause in warning.message and cause in ranker.status()[MULTILINGUAL.name]
     assert children() == []
 
 
@@ -118,12 +118,12 @@ async def test_the_models_command_fills_a_folder_that_serves_offline(hub, new_ra
 
 
 async def test_an_empty_model_dir_is_named_and_nothing_is_downloaded(hub, new_ranker, children, tmp_path):
-    assert "MODEL_DIR" in (await rank(new_ranker(model_dir=tmp_path / "typo"))).warnings[0]
+    assert "MODEL_DIR" in (await rank(new_ranker(model_dir=tmp_path / "typo"))).warnings[0].message
     assert children() == []
 
 
 async def test_a_model_that_model_dir_leaves_out_is_downloaded(hub, new_ranker, model_dir):
-    assert "downloading" in (await rank(new_ranker(model_dir=model_dir), "猫")).warnings[0]
+    assert "downloading" in (await rank(new_ranker(model_dir=model_dir), "猫")).warnings[0].message
 
 
 async def test_damaged_files_are_reported(new_ranker, tmp_path):
@@ -133,7 +133,7 @@ async def test_damaged_files_are_reported(new_ranker, tmp_path):
             (model.folder(tmp_path) / name).write_text("junk")
     ranking = await rank(new_ranker(model_dir=tmp_path))
     assert ranking.pages[0].index == 1
-    assert "lagotto models" in ranking.warnings[0]
+    assert "lagotto models" in ranking.warnings[0].message
 
 
 async def test_the_ranking_process_is_replaced_after_a_crash(new_ranker, model_dir, children):
@@ -144,7 +144,7 @@ async def test_the_ranking_process_is_replaced_after_a_crash(new_ranker, model_d
     caught = asyncio.create_task(rank(ranker))
     await asyncio.sleep(0.2)
     process.kill()
-    assert "stopped" in (await caught).warnings[0]
+    assert "stopped" in (await caught).warnings[0].message
     assert await rank(ranker) == healthy
     await ranker.aclose()
     assert children() == []
@@ -159,14 +159,14 @@ async def test_words_serve_when_time_runs_out_or_too_many_wait(new_ranker, model
     (process,) = children()
     process.suspend()
     try:
-        assert "time ran out" in (await rank(ranker, seconds=0.05)).warnings[0]
+        assert "time ran out" in (await rank(ranker, seconds=0.05)).warnings[0].message
         crowd = [asyncio.create_task(call()) for _ in range(30)]
         await until(lambda: sum(task.done() for task in crowd) == 22)
     finally:
         process.resume()
     rankings = await asyncio.gather(*crowd)
     assert rankings.count(healthy) == 8
-    assert all("busy" in ranking.warnings[0] for ranking in rankings if ranking != healthy)
+    assert all("busy" in ranking.warnings[0].message for ranking in rankings if ranking != healthy)
 
 
 async def test_the_runtime_keeps_no_telemetry(new_ranker, model_dir, tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lagotto.ranking.passages import SIZE, Page
+from lagotto.ranking.passages import SIZE, SplitText
 from lagotto.ranking.pieces import WHOLE_CODE, pieces
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -33,7 +33,7 @@ sentences = st.lists(st.integers(1, 60), min_size=1, max_size=40).map(
 
 
 def shown(text):
-    page = Page(text)
+    page = SplitText(text)
     return [page.show(span.first, span.last) for span in page.spans()]
 
 
@@ -44,7 +44,7 @@ def visible(text):
 @seeded
 @given(markdown | st.text())
 def test_spans_hold_every_visible_character_once_and_in_order(text):
-    page = Page(text)
+    page = SplitText(text)
     parts = [text[page.pieces[span.first].start : page.pieces[span.last].end] for span in page.spans()]
     assert visible("".join(parts)) == visible(text)
 
@@ -55,7 +55,7 @@ def test_spans_hold_every_visible_character_once_and_in_order(text):
 @example("| a |\n|---|\n| " + "cell " * 2000 + "|")
 @example("```\n" + "x" * 9000)
 def test_no_passage_is_unbounded(text):
-    page = Page(text)
+    page = SplitText(text)
     assert all(len(passage) < 2 * WHOLE_CODE for passage in page.passages(list(page.spans()), 100))
 
 
@@ -63,7 +63,7 @@ def test_no_passage_is_unbounded(text):
 @given(sentences, st.sampled_from([" ", "\n", "\n\n"]), st.randoms())
 def test_passages_are_verbatim_whole_sentences_that_never_overlap(sentences, gap, random):
     text = gap.join(sentences)
-    page = Page(text)
+    page = SplitText(text)
     spans = list(page.spans())
     random.shuffle(spans)
     passages = page.passages(spans, 5)

@@ -127,7 +127,7 @@ async def test_a_huge_page_is_read_to_its_end_while_a_small_request_passes(lexic
 async def test_past_the_deadline_only_the_start_of_a_huge_page_is_read(lexical):
     ranking = await rank(lexical, "everest", [Candidate("", f"{EVEREST}\n\n{FILLER * 400}")], seconds=0)
     assert EVEREST in ranking.pages[0].passages[0]
-    assert "time ran out" in ranking.warnings[0]
+    assert "time ran out" in ranking.warnings[0].message
 
 
 async def test_cancelled_work_gives_up_its_turn():

@@ -31,9 +31,9 @@ def serve(threads: int) -> None:
         with writing:
             print(json.dumps(reply), flush=True)
 
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads) as corpus:
         for line in sys.stdin.buffer:  # ends with the server, however that ends
-            pool.submit(answer, *json.loads(line))
+            corpus.submit(answer, *json.loads(line))
 
 
 def install(name: str) -> None:

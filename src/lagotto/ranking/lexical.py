@@ -19,7 +19,7 @@ _SURE = 2  # the strength of a text that plainly matches
 Counts = dict[Term, int]
 
 
-class Query:
+class QueryTerms:
     def __init__(self, text: str) -> None:
         self.terms = terms(text)
         self._weight = sum(term.weight for term in self.terms) or 1
@@ -53,18 +53,18 @@ def _follows(second: str, first: str, folded: str) -> bool:
     return any(second in after[:16] for after in folded.split(first, 8)[1:])
 
 
-class _Entry(Struct, gc=False):
+class _TermCounts(Struct, gc=False):
     counts: Counts
     length: int
     bonus: float
 
 
-class Pool:
+class Bm25Corpus:
     """Passages of all pages together, so that a term's rarity means the same on each."""
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: QueryTerms) -> None:
         self._query = query
-        self._entries: list[_Entry] = []
+        self._entries: list[_TermCounts] = []
         self._holders: Counter[Term] = Counter()
         self._length = 0
 
@@ -72,11 +72,11 @@ class Pool:
         folded = fold(prose(text))
         counts = self._query.count(folded)
         phrasing = self._query.phrasing(folded, counts) if len(counts) > 1 else 0
-        self._entries.append(_Entry(counts, len(folded), bonus + 2.5 * phrasing))
+        self._entries.append(_TermCounts(counts, len(folded), bonus + 2.5 * phrasing))
         self._holders.update(counts.keys())
         self._length += len(folded)
 
-    def strengths(self) -> Steps[list[float]]:
+    def logits(self) -> Steps[list[float]]:
         size = len(self._entries)
         rarity = {t: t.weight * math.log(1 + (size - n + 0.5) / (n + 0.5)) for t, n in self._holders.items()}
         scores, best, best_coverage = [], 1e-9, 0.0
@@ -87,11 +87,11 @@ class Pool:
                 best, best_coverage = scores[-1], self._query.coverage(entry.counts)
             yield
         # BM25 only compares. So that the best of a bad lot stays weak, its coverage sets the scale.
-        strengths = []
+        logits = []
         for entry, score in zip(self._entries, scores, strict=True):
             relative = score / best * math.sqrt(best_coverage)
-            strength = 8 * relative + 4 * self._query.coverage(entry.counts) + entry.bonus - 8
+            logit = 8 * relative + 4 * self._query.coverage(entry.counts) + entry.bonus - 8
             # Between texts that all hold the query, words say little: the engine's order should decide.
-            strengths.append(min(strength, _SURE + (strength - _SURE) / 4))
+            logits.append(min(logit, _SURE + (logit - _SURE) / 4))
             yield
-        return strengths
+        return logits

@@ -16,7 +16,7 @@ _CHECKPOINT = ("config.json", "tokenizer.json", "model.safetensors")
 _INSTALLED = ("tokenizer.json", "weights.bin", "model.onnx")  # the last one marks a folder as complete
 
 
-class Model(Struct, frozen=True):
+class RankingModel(Struct, frozen=True):
     owner: str
     name: str
     megabytes: int  # to download
@@ -44,11 +44,11 @@ class Model(Struct, frozen=True):
         return next((path for path in snapshots if all((path / f).is_file() for f in _CHECKPOINT)), None)
 
 
-TINY = Model("cross-encoder", "ms-marco-TinyBERT-L2-v2", megabytes=18, batch=64)
-ENGLISH = Model("cross-encoder", "ms-marco-MiniLM-L6-v2", megabytes=91, batch=4)
-MULTILINGUAL = Model("cross-encoder", "mmarco-mMiniLMv2-L12-H384-v1", megabytes=488, batch=3)
+TINY = RankingModel("cross-encoder", "ms-marco-TinyBERT-L2-v2", megabytes=18, batch=64)
+ENGLISH = RankingModel("cross-encoder", "ms-marco-MiniLM-L6-v2", megabytes=91, batch=4)
+MULTILINGUAL = RankingModel("cross-encoder", "mmarco-mMiniLMv2-L12-H384-v1", megabytes=488, batch=3)
 # Cross-encoders know whether a text answers a question; this one knows what it is about.
-TOPICAL = Model("sentence-transformers", "all-MiniLM-L6-v2", megabytes=91, batch=12)
+TOPICAL = RankingModel("sentence-transformers", "all-MiniLM-L6-v2", megabytes=91, batch=12)
 MODELS = (TINY, ENGLISH, TOPICAL, MULTILINGUAL)
 
 
@@ -70,7 +70,7 @@ def fetch_models(to: Path | None = None, *, english: bool = False) -> list[Path]
     return folders
 
 
-def install(model: Model, model_dir: Path | None, report: Callable[[int], None]) -> Path:
+def install(model: RankingModel, model_dir: Path | None, report: Callable[[int], None]) -> Path:
     """Download what is missing and convert it anew. A server that uses the folder is not disturbed."""
     from lagotto.ranking.convert import convert
 
@@ -94,7 +94,7 @@ def install(model: Model, model_dir: Path | None, report: Callable[[int], None])
     return folder
 
 
-def _download(model: Model, report: Callable[[int], None]) -> Path:
+def _download(model: RankingModel, report: Callable[[int], None]) -> Path:
     from huggingface_hub import constants, hf_hub_download
     from tqdm import tqdm  # type: ignore[import-untyped]
 

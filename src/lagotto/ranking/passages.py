@@ -21,7 +21,7 @@ class Span(Struct, frozen=True, gc=False):
     heading: str = ""  # of the section that they begin in
 
 
-class Page:
+class SplitText:
     def __init__(self, text: str) -> None:
         self.text = text
         self.pieces: list[Piece] = []

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from lagotto.ranking.entries import Entry, Field, probability
-from lagotto.ranking.lexical import Pool, Query
+from lagotto.ranking.lexical import Bm25Corpus, QueryTerms
 from lagotto.ranking.pieces import pieces
+from lagotto.ranking.scores import Groups, ScoredText, probability
 from lagotto.ranking.slices import Steps
 
 _PASSAGES, _CHARACTERS = 30, 3000  # the most that is read
@@ -13,25 +13,25 @@ _LEAST_SUPPORT = 0.25
 _TRUST_IN_ORDER = 4  # the passages were ranked with their titles, which are not seen here
 
 
-def runs(query: str, passages: Sequence[str], max_chars: int) -> Steps[list[list[Entry]]]:
+def runs(query: str, passages: Sequence[str], max_chars: int) -> Steps[list[list[ScoredText]]]:
     """Each passage's runs of sentences that just fit, judged by words. The passages come best first."""
-    pool = Pool(Query(query))
+    corpus = Bm25Corpus(QueryTerms(query))
     groups = []
     for passage in passages[:_PASSAGES]:
         groups.append(_runs(passage[:_CHARACTERS], max_chars))
         for run in groups[-1]:
-            pool.add(run)
+            corpus.add(run)
             yield
-    strengths = iter((yield from pool.strengths()))
+    logits = iter((yield from corpus.logits()))
     return [
-        [Entry(run, next(strengths), _TRUST_IN_ORDER * math.log1p(place)) for run in group]
+        [ScoredText(run, next(logits), _TRUST_IN_ORDER * math.log1p(place)) for run in group]
         for place, group in enumerate(groups)
     ]
 
 
-def best_of(field: Field) -> str:
-    supported = [e for group in field for e in group if probability(e.strength) >= _LEAST_SUPPORT]
-    return max(supported, key=lambda entry: entry.standing).text if supported else ""
+def best_of(groups: Groups) -> str:
+    supported = [e for group in groups for e in group if probability(e.logit) >= _LEAST_SUPPORT]
+    return max(supported, key=lambda entry: entry.adjusted_logit).text if supported else ""
 
 
 def _runs(text: str, max_chars: int) -> list[str]:

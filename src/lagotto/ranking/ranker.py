@@ -10,15 +10,15 @@ from msgspec import Struct
 
 from lagotto.context import RequestContext
 from lagotto.ranking import quotes
-from lagotto.ranking.contest import Candidate, Contest, Ranked
-from lagotto.ranking.entries import Field, rejudge, shortlist
 from lagotto.ranking.language import is_english
-from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, TOPICAL, Model
-from lagotto.ranking.neural import Neural
+from lagotto.ranking.model_service import ModelService
+from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, TOPICAL, RankingModel
+from lagotto.ranking.passage_ranking import Candidate, PassageRanking, Ranked
+from lagotto.ranking.scores import Groups, apply_model_scores, shortlist
 from lagotto.ranking.slices import Slicer
 from lagotto.ranking.topics import Topics
 from lagotto.ranking.words import prose
-from lagotto.ranking.worker import NoModel
+from lagotto.ranking.worker import ModelUnavailable
 from lagotto.runtime.health import Health
 from lagotto.runtime.system import usable_cpus
 from lagotto.types import Notice
@@ -32,17 +32,17 @@ _MOST_SCORED = 1000  # texts of one call that the topical model reads
 _CUT_SHORT = Notice("timeout", "Only the beginning of a long page was ranked, because time ran out.")
 
 
-class _Rounds(Struct, frozen=True):
+class _Cascade(Struct, frozen=True):
     """How many texts each model reads, in turn."""
 
-    english: dict[Model, int]
-    other: dict[Model, int]
+    english: dict[RankingModel, int]
+    other: dict[RankingModel, int]
 
 
-_ROUNDS = {
-    "light": _Rounds({TINY: 24, ENGLISH: 3}, {MULTILINGUAL: 5}),
-    "full": _Rounds({TINY: 40, ENGLISH: 6}, {MULTILINGUAL: 10}),
-    "quote": _Rounds({ENGLISH: 6}, {MULTILINGUAL: 5}),
+_CASCADES = {
+    "light": _Cascade({TINY: 24, ENGLISH: 3}, {MULTILINGUAL: 5}),
+    "full": _Cascade({TINY: 40, ENGLISH: 6}, {MULTILINGUAL: 10}),
+    "quote": _Cascade({ENGLISH: 6}, {MULTILINGUAL: 5}),
 }
 
 
@@ -56,7 +56,7 @@ class Ranker:
         self._off = settings.rerank == "off"
         self._slicer = Slicer()
         threads = min(settings.workers or usable_cpus(), 8)
-        self._neural = Neural(threads, settings.model_dir, settings.ssl_cert_file)
+        self._models = ModelService(threads, settings.model_dir, settings.ssl_cert_file)
 
     async def rank(
         self,
@@ -69,13 +69,13 @@ class Ranker:
     ) -> Ranking:
         """Order the candidates, each with its best passages. A page with no more comes back whole."""
         with context.timed("rank"):
-            contest = Contest(candidates, passages)
-            await self._slicer.run(contest.judge_by_words(query, context), context)
-            warnings = [_CUT_SHORT] if contest.cut_short else []
+            ranking = PassageRanking(candidates, passages)
+            await self._slicer.run(ranking.score_by_words(query, context), context)
+            warnings = [_CUT_SHORT] if ranking.cut_short else []
             if effort != "lexical":
                 languages = [candidate.language for candidate in candidates]
-                warnings += await self._judge(query, contest.field, languages, _ROUNDS[effort], context)
-            return Ranking(await self._slicer.run(contest.result(), context), warnings)
+                warnings += await self._rerank(query, ranking.groups, languages, _CASCADES[effort], context)
+            return Ranking(await self._slicer.run(ranking.result(), context), warnings)
 
     async def score(self, query: str, texts: Sequence[str], context: RequestContext) -> list[float]:
         """The chance that each short text is on the topic of an instruction, whatever the other texts are.
@@ -85,61 +85,66 @@ class Ranker:
         topics = Topics(query)
         matches = await self._slicer.run(topics.match(texts), context)
         if matches and topics.wanted and not self._off and is_english(topics.wanted, []):
-            heard = heapq.nlargest(_MOST_SCORED, matches, key=lambda match: match.share)
-            with contextlib.suppress(NoModel):
-                cosines = await self._compare(TOPICAL, topics.wanted, [m.text for m in heard], context)
-                for match, cosine in zip(heard, cosines, strict=True):
-                    match.likeness = cosine
+            chosen = heapq.nlargest(_MOST_SCORED, matches, key=lambda match: match.share)
+            with contextlib.suppress(ModelUnavailable):
+                cosines = await self._compare(TOPICAL, topics.wanted, [m.text for m in chosen], context)
+                for match, cosine in zip(chosen, cosines, strict=True):
+                    match.cosine = cosine
         return [match.probability for match in matches]
 
     async def quote(
         self, query: str, passages: Sequence[str], *, max_chars: int, context: RequestContext
     ) -> str:
         """The sentences that best answer the query, word for word, or "". The passages come best first."""
-        field = await self._slicer.run(quotes.runs(query, passages, max_chars), context)
-        await self._judge(query, field, [], _ROUNDS["quote"], context)
-        return quotes.best_of(field)
+        groups = await self._slicer.run(quotes.runs(query, passages, max_chars), context)
+        await self._rerank(query, groups, [], _CASCADES["quote"], context)
+        return quotes.best_of(groups)
 
     def status(self) -> dict[str, str]:
         """Each model's state: off, absent, downloading: N%, on disk, loaded, or failed: the reason."""
-        return {model.name: "off" if self._off else self._neural.state(model) for model in MODELS}
+        return {model.name: "off" if self._off else self._models.state(model) for model in MODELS}
 
     async def check(self, context: RequestContext) -> list[Health]:
         """Try each model that is on disk. None is downloaded."""
         if self._off:
             return [Health("models", "off", "ranking is by words alone", "set RERANK=auto")]
-        return await asyncio.gather(*(self._neural.check(model, context) for model in MODELS))
+        return await asyncio.gather(*(self._models.check(model, context) for model in MODELS))
 
     async def aclose(self) -> None:
-        await self._neural.aclose()
+        await self._models.aclose()
 
-    async def _judge(
-        self, query: str, field: Field, languages: list[str | None], rounds: _Rounds, context: RequestContext
+    async def _rerank(
+        self,
+        query: str,
+        groups: Groups,
+        languages: list[str | None],
+        cascade: _Cascade,
+        context: RequestContext,
     ) -> list[Notice]:
         """Let the models correct the field's strengths. Returns a warning if they could not."""
-        if self._off or not any(field) or not query.strip():
+        if self._off or not any(groups) or not query.strip():
             return []
-        best = [entry.text for entry in shortlist(field, 6, spread=0)]
-        sizes = rounds.english if is_english(query, best, languages) else rounds.other
-        judged_by = "words alone"
+        best = [entry.text for entry in shortlist(groups, 6, spread=0)]
+        sizes = cascade.english if is_english(query, best, languages) else cascade.other
+        ranked_by = "words alone"
         try:
-            self._neural.prepare(*sizes)
-            if self._neural.is_overloaded_for(context):
-                raise NoModel("the server is busy")
+            self._models.prepare(*sizes)
+            if self._models.is_overloaded_for(context):
+                raise ModelUnavailable("the server is busy")
             for model, size in sizes.items():
-                heard = shortlist(field, size)
-                texts = [prose(entry.text) for entry in heard]
-                rejudge(field, heard, await self._compare(model, query, texts, context))
-                judged_by = "the small model alone"
-        except NoModel as reason:
-            return [Notice("ranking", f"Ranked by {judged_by}, because {reason}.")]
+                chosen = shortlist(groups, size)
+                texts = [prose(entry.text) for entry in chosen]
+                apply_model_scores(groups, chosen, await self._compare(model, query, texts, context))
+                ranked_by = "the small model alone"
+        except ModelUnavailable as reason:
+            return [Notice("ranking", f"Ranked by {ranked_by}, because {reason}.")]
         return []
 
     async def _compare(
-        self, model: Model, query: str, texts: list[str], context: RequestContext
+        self, model: RankingModel, query: str, texts: list[str], context: RequestContext
     ) -> list[float]:
         try:
             async with asyncio.timeout(context.time_left):
-                return await self._neural.compare(model, query[:300], texts, context)
+                return await self._models.compare(model, query[:300], texts, context)
         except TimeoutError:
-            raise NoModel("time ran out") from None
+            raise ModelUnavailable("time ran out") from None

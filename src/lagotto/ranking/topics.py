@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from lagotto.ranking.language import is_english
-from lagotto.ranking.lexical import Query
+from lagotto.ranking.lexical import QueryTerms
 from lagotto.ranking.slices import Steps
 from lagotto.ranking.words import fold, prose, word_set
 
@@ -31,54 +31,54 @@ _SHORT_HYPHEN = re.compile(r"(?<=\b\w)-|-(?=\w\w\b)")
 _UNSPACED_FRAMING = re.compile(
     "に関する|について|の?ページ|だけ|のみ|关于|有关|相关|的?页面|只要|所有|페이지만?|관련|에 관한"
 )
-_SHUNNING = re.compile(
+_EXCLUSION = re.compile(
     r"(?:^|[,;] | but |\() ?(?:not|no|nothing)\b|\b(?:except|excluding|exclude|skip|ignore|do not|don['’]t)\b"
 )
 _CLAUSE_END = re.compile(r"[.;](?:\s|$)|,? (?=only\b|but (?!not))")
 _ALTERNATIVE = re.compile(r"[,;、，/&]|\b(?:and|or|und|oder|such as|including)\b")
 
 
-class Match(Struct, gc=False):
+class TopicMatch(Struct, gc=False):
     text: str
     share: float  # of the wanted topic that it holds most of
-    shunned: bool
+    excluded: bool
     foreign: bool  # not English, so the model may miss what the words show
-    likeness: float | None = None  # the model's cosine
+    cosine: float | None = None  # the model's cosine
 
     @property
     def probability(self) -> float:
         # Fitted to the topics of bench/technical_queries.json.
         odds = by_words = 8 * self.share - 3
-        if self.likeness is not None:
-            odds = 21 * self.likeness + 1.5 * self.share - 8
+        if self.cosine is not None:
+            odds = 21 * self.cosine + 1.5 * self.share - 8
         if self.foreign:
             odds = max(odds, by_words)
-        return 0.0 if self.shunned else 1 / (1 + math.exp(-odds))
+        return 0.0 if self.excluded else 1 / (1 + math.exp(-odds))
 
 
 class Topics:
     def __init__(self, instruction: str) -> None:
-        wanted, shunned = [], []
+        wanted, excluded = [], []
         for clause in _CLAUSE_END.split(instruction[:400].lower()):
-            want, *shun = _SHUNNING.split(clause)
+            want, *exclusions = _EXCLUSION.split(clause)
             wanted += _topics(want)
-            shunned += _topics(", ".join(shun))
-        self.named = bool(wanted or shunned)
+            excluded += _topics(", ".join(exclusions))
+        self.named = bool(wanted or excluded)
         if not self.named:  # "documentation" is the topic when nothing else is
             wanted = [instruction[:400]]
         self.wanted = ", ".join(wanted)  # as a model reads it
-        self._wanted = [Query(topic) for topic in wanted]
-        self._shunned = [Query(topic) for topic in shunned]
+        self._wanted = [QueryTerms(topic) for topic in wanted]
+        self._excluded = [QueryTerms(topic) for topic in excluded]
 
-    def match(self, texts: Sequence[str]) -> Steps[list[Match]]:
+    def match(self, texts: Sequence[str]) -> Steps[list[TopicMatch]]:
         matches = []
         for text in texts:
             seen = prose(text[:_READ])
             folded = fold(seen)
             share = max((topic.coverage(topic.count(folded)) for topic in self._wanted), default=1)
-            shunned = any(topic.coverage(topic.count(folded)) > 0.6 for topic in self._shunned)
+            excluded = any(topic.coverage(topic.count(folded)) > 0.6 for topic in self._excluded)
             foreign = bool(share) and not is_english("", [seen])
-            matches.append(Match(seen, share, shunned, foreign))
+            matches.append(TopicMatch(seen, share, excluded, foreign))
             yield
         return matches
 

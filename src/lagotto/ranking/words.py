@@ -42,7 +42,7 @@ def word_set(words: str) -> frozenset[str]:
 
 
 # Words that ask are rare in answers, so their rarity would make them look important.
-_SLIGHT = word_set("""
+_STOP_WORDS = word_set("""
     a an the of in on at to for from by with and or is are was were be been do does did has have had can
     that this it its as i you what which who whom when where why how
     wer wie wo wann warum welche welcher welches welchen  qui quel quelle quand pourquoi  perché quale
@@ -77,7 +77,7 @@ def terms(text: str) -> list[Term]:
 
 
 def _stems(word: str) -> list[Term]:
-    weight = 0.1 if word in _SLIGHT else 1
+    weight = 0.1 if word in _STOP_WORDS else 1
     stem = _ENDING.sub("", word)[:_STEM]
     # A very short stem must be the whole word: `cat` is not in `catalogue`.
     ending = "" if len(stem) > 3 else f"s?(?!{_PLAIN_LETTER})"

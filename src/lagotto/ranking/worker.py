@@ -12,7 +12,7 @@ from pathlib import Path
 from lagotto.runtime.tasks import ignore_failure
 
 
-class NoModel(Exception):
+class ModelUnavailable(Exception):
     """Why words alone must do. The text continues the sentence "Ranked by words alone, because"."""
 
 
@@ -25,7 +25,7 @@ async def spawn(*arguments: str, **environment: str) -> Process:
             *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment
         )
     except OSError as error:
-        raise NoModel(f"the ranking process could not start ({error.strerror})") from error
+        raise ModelUnavailable(f"the ranking process could not start ({error.strerror})") from error
 
 
 async def stop(process: Process) -> None:
@@ -74,7 +74,7 @@ class Worker:
             async for line in process.stdout:
                 job, scores, error = json.loads(line)
                 if error:
-                    self._replies.pop(job).set_exception(NoModel(f"a model failed ({error})"))
+                    self._replies.pop(job).set_exception(ModelUnavailable(f"a model failed ({error})"))
                 else:
                     self._replies.pop(job).set_result(scores)
         finally:
@@ -82,5 +82,5 @@ class Worker:
             self.loaded.clear()
             process.stdin.close()
             while self._replies:
-                self._replies.popitem()[1].set_exception(NoModel("the ranking process stopped"))
+                self._replies.popitem()[1].set_exception(ModelUnavailable("the ranking process stopped"))
             await process.wait()

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from lagotto.context import RequestContext
-from lagotto.ranking.entries import Entry, probability
-from lagotto.ranking.lexical import Pool, Query
-from lagotto.ranking.passages import SIZE, Page, Span
+from lagotto.ranking.lexical import Bm25Corpus, QueryTerms
+from lagotto.ranking.passages import SIZE, Span, SplitText
+from lagotto.ranking.scores import ScoredText, probability
 from lagotto.ranking.slices import Steps
 
 _READ_WHEN_LATE = 100  # spans of each page that are read even after the deadline
@@ -31,21 +31,21 @@ class Ranked(Struct, frozen=True):
     passages: list[str]
 
 
-class Contest:
+class PassageRanking:
     def __init__(self, candidates: Sequence[Candidate], passages: int) -> None:
-        self.field: list[list[Entry]] = []  # a group for each candidate
+        self.groups: list[list[ScoredText]] = []  # a group for each candidate
         self.cut_short = False
         self._candidates = candidates
         self._passages = passages
-        self._pages: list[Page] = []
+        self._pages: list[SplitText] = []
         self._spans: list[list[Span | None]] = []  # of the field's entries; None stands for a bare title
 
-    def judge_by_words(self, text: str, context: RequestContext) -> Steps[None]:
-        query = Query(text)
-        pool = Pool(query)
+    def score_by_words(self, text: str, context: RequestContext) -> Steps[None]:
+        query = QueryTerms(text)
+        corpus = Bm25Corpus(query)
         read = []
         for candidate in self._candidates:
-            page = Page(
+            page = SplitText(
                 candidate.snippet if candidate.text.isspace() else candidate.text or candidate.snippet
             )
             self._pages.append(page)
@@ -55,39 +55,41 @@ class Contest:
                 if len(spans) >= _READ_WHEN_LATE and not context.time_left:
                     self.cut_short = True
                     break
-                pool.add(_in_context(candidate, page, span), named + (0 if spans else _OPENING))
+                corpus.add(_in_context(candidate, page, span), named + (0 if spans else _OPENING))
                 spans.append(span)
                 yield
             if not spans:
-                pool.add(_in_context(candidate, page, None), named)
+                corpus.add(_in_context(candidate, page, None), named)
             read.append(spans or [None])
-        strengths = iter((yield from pool.strengths()))
+        logits = iter((yield from corpus.logits()))
         for candidate, page, spans in zip(self._candidates, self._pages, read, strict=True):
             kept = _KEPT + 3 * self._passages
-            best = heapq.nlargest(kept, zip(spans, strengths, strict=False), key=lambda pair: pair[1])
+            best = heapq.nlargest(kept, zip(spans, logits, strict=False), key=lambda pair: pair[1])
             # An engine knows what no text shows, such as who links to a page, so its order is a prior.
-            handicap = math.log1p(candidate.position or 0)
+            position_penalty = math.log1p(candidate.position or 0)
             self._spans.append([span for span, _ in best])
-            self.field.append([Entry(_in_context(candidate, page, span), s, handicap) for span, s in best])
+            self.groups.append(
+                [ScoredText(_in_context(candidate, page, span), s, position_penalty) for span, s in best]
+            )
             yield
 
     def result(self) -> Steps[list[Ranked]]:
         ranked = []
         for index, (page, spans, entries) in enumerate(
-            zip(self._pages, self._spans, self.field, strict=True)
+            zip(self._pages, self._spans, self.groups, strict=True)
         ):
-            order = sorted(zip(entries, spans, strict=True), key=lambda pair: -pair[0].strength)
+            order = sorted(zip(entries, spans, strict=True), key=lambda pair: -pair[0].logit)
             best = [span for _, span in order if span]
             if best and (len(best) <= self._passages or len(page.text) <= self._passages * SIZE):
                 passages = [page.text.strip()]
             else:
                 passages = page.passages(best, self._passages)
-            ranked.append(Ranked(index, probability(order[0][0].standing), passages))
+            ranked.append(Ranked(index, probability(order[0][0].adjusted_logit), passages))
             yield
         return sorted(ranked, key=lambda page: -page.score)
 
 
-def _in_context(candidate: Candidate, page: Page, span: Span | None) -> str:
+def _in_context(candidate: Candidate, page: SplitText, span: Span | None) -> str:
     """A passage often calls its subject "it", so the title and the section's heading go with it."""
     title = candidate.title[:200]
     if not span:
