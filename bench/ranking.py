@@ -104,7 +104,7 @@ def technical_questions(library: dict[str, Document]) -> list[Question]:
 
 
 def cpu_seconds() -> float:
-    """Of this process and the ranking process. On one idle core, it is also the time that passes."""
+    """Of this process and its children. On one idle core, it is also the time that passes."""
     return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
 
 

@@ -150,7 +150,9 @@ def check_aftermath(server, web, traffic, store_ports):
     yield "no socket is left open", closed, connections()[:5]
     children = process.children()
     roles = Counter(map(role, children))
-    few = roles["readers"] <= max(2, psutil.cpu_count()) and roles["ranker"] <= psutil.cpu_count()
+    few = roles["readers"] <= max(2, psutil.cpu_count()) and roles["ranker"] <= 1 + max(
+        2, psutil.cpu_count() // 2
+    )
     tidy = few and roles["browser"] <= 1 and not roles["other"] and living(children) == children
     yield "no process piles up", tidy, dict(roles)
     yield "no error in the log", "Traceback" not in server.log, server.log.count("Traceback")

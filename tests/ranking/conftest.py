@@ -1,20 +1,21 @@
 import pytest
 
 from lagotto.ranking import Ranker
-from lagotto.ranking.models import MODELS
+from lagotto.ranking.install import fetch_models
+from lagotto.ranking.models import MODELS, RankingModel
 from lagotto.settings import Settings
-from tests.ranking.hub import Hub
+from tests.ranking.hub import Hub, checkpoint
 from tests.support.needs import need
 
 
-@pytest.fixture
+@pytest.fixture(scope="package")
 async def lexical():
     ranker = Ranker(Settings(rerank="off"))
     yield ranker
     await ranker.aclose()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 async def neural():
     need(all(model.is_installed(None) or model.checkpoint() for model in MODELS), "run `lagotto models`")
     ranker = Ranker(Settings())
@@ -54,3 +55,15 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HOME", str(tmp_path))
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         yield hub
+
+
+@pytest.fixture(scope="session")
+def model_dir(tmp_path_factory):
+    """The English models' names, each with the very small model."""
+    source, folder = tmp_path_factory.mktemp("checkpoint"), tmp_path_factory.mktemp("models")
+    for name, body in checkpoint().items():
+        (source / name).write_bytes(body)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(RankingModel, "checkpoint", lambda _: source)
+        fetch_models(folder, english=True)
+    return folder

@@ -63,6 +63,7 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = dict(checkpoint())
         self.downloads = []
+        self.revision = None  # served in place of the one that is asked for
         self.flowing = threading.Event()  # clear it to hold downloads back
         self.flowing.set()
 
@@ -85,7 +86,7 @@ class _Files(BaseHTTPRequestHandler):
         self.send_response(200 if body else 404)
         self.send_header("Content-Length", str(len(body or b"")))
         self.send_header("ETag", hashlib.sha256(body or b"").hexdigest())
-        self.send_header("X-Repo-Commit", "1" * 40)
+        self.send_header("X-Repo-Commit", self.server.revision or self.path.split("/")[-2])
         self.end_headers()
         return body
 

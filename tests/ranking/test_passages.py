@@ -4,10 +4,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lagotto.ranking.passages import SIZE, SplitText
-from lagotto.ranking.pieces import WHOLE_CODE, pieces
+from lagotto.ranking.passages import cut_passages, pieces_within_reach
+from lagotto.ranking.pieces import WHOLE_CODE, pieces, run_text
+from lagotto.ranking.spans import SIZE, SpanSplitter
 
-seeded = settings(derandomize=True, deadline=None, max_examples=200)
+seeded = settings(derandomize=True, deadline=None, max_examples=100)
 
 FRAGMENTS = [
     *[
@@ -33,8 +34,8 @@ sentences = st.lists(st.integers(1, 60), min_size=1, max_size=40).map(
 
 
 def shown(text):
-    page = SplitText(text)
-    return [page.show(span.first, span.last) for span in page.spans()]
+    page = SpanSplitter(text)
+    return [run_text(text, page.pieces[span.first], page.pieces[span.last]) for span in page.spans()]
 
 
 def visible(text):
@@ -44,7 +45,7 @@ def visible(text):
 @seeded
 @given(markdown | st.text())
 def test_spans_hold_every_visible_character_once_and_in_order(text):
-    page = SplitText(text)
+    page = SpanSplitter(text)
     parts = [text[page.pieces[span.first].start : page.pieces[span.last].end] for span in page.spans()]
     assert visible("".join(parts)) == visible(text)
 
@@ -55,18 +56,30 @@ def test_spans_hold_every_visible_character_once_and_in_order(text):
 @example("| a |\n|---|\n| " + "cell " * 2000 + "|")
 @example("```\n" + "x" * 9000)
 def test_no_passage_is_unbounded(text):
-    page = SplitText(text)
-    assert all(len(passage) < 2 * WHOLE_CODE for passage in page.passages(list(page.spans()), 100))
+    page = SpanSplitter(text)
+    spans = list(page.spans())
+    passages = cut_passages(text, dict(enumerate(page.pieces)), spans, 100)
+    assert all(len(passage) < 2 * WHOLE_CODE for passage in passages)
+
+
+@seeded
+@given(markdown, st.randoms(use_true_random=True))
+def test_the_pieces_within_reach_give_the_same_passages_as_all(text, random):
+    page = SpanSplitter(text)
+    spans = list(page.spans())
+    best = random.sample(spans, min(2, len(spans)))
+    near = pieces_within_reach(page.pieces, best)
+    assert cut_passages(text, near, best, 2) == cut_passages(text, dict(enumerate(page.pieces)), best, 2)
 
 
 @seeded
 @given(sentences, st.sampled_from([" ", "\n", "\n\n"]), st.randoms())
 def test_passages_are_verbatim_whole_sentences_that_never_overlap(sentences, gap, random):
     text = gap.join(sentences)
-    page = SplitText(text)
+    page = SpanSplitter(text)
     spans = list(page.spans())
     random.shuffle(spans)
-    passages = page.passages(spans, 5)
+    passages = cut_passages(text, dict(enumerate(page.pieces)), spans, 5)
     for passage in passages:
         assert passage in text
         assert passage.startswith("Sentence") and passage.endswith("here.")

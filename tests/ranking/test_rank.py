@@ -6,7 +6,6 @@ import pytest
 
 from lagotto.context import RequestContext
 from lagotto.ranking import Candidate
-from lagotto.ranking.slices import Slicer
 
 pytestmark = pytest.mark.anyio
 
@@ -117,33 +116,19 @@ async def test_the_models_find_an_answer_that_shares_few_words(neural, lexical, 
 
 
 async def test_a_huge_page_is_read_to_its_end_while_a_small_request_passes(lexical):
-    huge = asyncio.create_task(rank(lexical, "everest", [Candidate("", f"{FILLER * 400}\n\n{EVEREST}")]))
+    page = Candidate("", f"{FILLER * 200}\n\n{EVEREST}")
+    huge = [asyncio.create_task(rank(lexical, "everest", [page])) for _ in range(4)]
     await asyncio.sleep(0)
     await rank(lexical, "bread", [Candidate("", BREAD)])
-    assert not huge.done()
-    assert EVEREST in (await huge).pages[0].passages[0]
+    assert not huge[-1].done()
+    for ranking in await asyncio.gather(*huge):
+        assert EVEREST in ranking.pages[0].passages[0]
 
 
 async def test_past_the_deadline_only_the_start_of_a_huge_page_is_read(lexical):
     ranking = await rank(lexical, "everest", [Candidate("", f"{EVEREST}\n\n{FILLER * 400}")], seconds=0)
     assert EVEREST in ranking.pages[0].passages[0]
     assert "time ran out" in ranking.warnings[0].message
-
-
-async def test_cancelled_work_gives_up_its_turn():
-    def forever():
-        while True:
-            yield
-
-    def brief():
-        yield
-        return "done"
-
-    slicer = Slicer()
-    endless = asyncio.create_task(slicer.run(forever()))
-    await asyncio.sleep(0)
-    endless.cancel()
-    assert await asyncio.wait_for(slicer.run(brief()), 30) == "done"
 
 
 def test_nothing_heavy_is_imported_until_it_is_needed():

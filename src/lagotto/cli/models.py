@@ -14,7 +14,7 @@ def models(
     as_json: Annotated[bool, typer.Option("--json", help="Print their paths as JSON.")] = False,
 ) -> None:
     """Download the ranking models ahead of need."""
-    from lagotto.ranking.models import fetch_models
+    from lagotto.ranking.install import fetch_models
 
     with reporting_errors():
         paths = [str(path) for path in fetch_models(to, english=english)]

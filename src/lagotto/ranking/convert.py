@@ -1,4 +1,4 @@
-"""FairSemaphore the checkpoint of a BERT or XLM-R model into a small, fast ONNX graph, without torch.
+"""Turns the checkpoint of a BERT or XLM-R model into a small, fast ONNX graph, without torch.
 
 The graph reads one input at a time. That needs no padding, and a score never depends on its neighbours.
 """

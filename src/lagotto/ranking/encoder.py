@@ -1,4 +1,4 @@
-"""One loaded model. Only the ranking process imports this."""
+"""One loaded model. Only the model process imports this."""
 
 import os
 from functools import lru_cache
@@ -17,6 +17,8 @@ _TEXT_TOKENS = 96  # enough to tell a topic
 
 
 class Encoder:
+    """A converted model and its tokenizer: a cross-encoder, or an embedding model."""
+
     def __init__(self, folder: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # texts run side by side instead
@@ -39,8 +41,7 @@ class Encoder:
         return float(self._embedding(query) @ self._embedding(text))
 
     def _run(self, *texts: str) -> NDArray[np.float32]:
-        clean = [text.encode(errors="replace").decode() for text in texts]  # no lone surrogates
-        tokens = self._tokenizer.encode(clean if self._reads_pairs else clean[0])
+        tokens = self._tokenizer.encode(list(texts) if self._reads_pairs else texts[0])
         rows = {"ids": tokens.ids, "types": tokens.type_ids, "places": range(len(tokens))}
         (output,) = self._session.run(None, {name: np.array([row], np.int64) for name, row in rows.items()})
         return np.array(output).ravel()

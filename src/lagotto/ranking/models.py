@@ -1,32 +1,37 @@
-"""The models: which they are, where their files live, and how they get there."""
+"""The models: which they are, and where their files live."""
 
 import os
-import shutil
-from collections.abc import Callable
-from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 from msgspec import Struct
 
-from lagotto.errors import Unavailable
+from lagotto.errors import LagottoError
 
-_CHECKPOINT = ("config.json", "tokenizer.json", "model.safetensors")
-_INSTALLED = ("tokenizer.json", "weights.bin", "model.onnx")  # the last one marks a folder as complete
+CHECKPOINT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+INSTALLED_FILES = ("tokenizer.json", "weights.bin", "model.onnx")
+REVISION_FILE = "revision.txt"  # beside them, naming the checkpoint that they were made from
+
+
+class ModelUnavailable(LagottoError):
+    """Why a model cannot serve. The text continues the sentence "Ranked by words alone, because"."""
 
 
 class RankingModel(Struct, frozen=True):
+    """A model on the Hugging Face hub, at the revision to whose weights our scores are calibrated."""
+
     owner: str
     name: str
+    revision: str
     megabytes: int  # to download
-    batch: int  # texts in one turn at the worker
+    batch_size: int  # texts in one request to the model process
 
     @property
     def repository(self) -> str:
         return f"{self.owner}/{self.name}"
 
     def folder(self, model_dir: Path | None) -> Path:
+        """Where it is installed: in MODEL_DIR, or with None in the Hugging Face cache."""
         if model_dir:
             return model_dir.expanduser().absolute() / self.name
         from huggingface_hub import constants
@@ -34,86 +39,63 @@ class RankingModel(Struct, frozen=True):
         return Path(constants.HF_ASSETS_CACHE, "lagotto", "onnx", self.name)
 
     def is_installed(self, model_dir: Path | None) -> bool:
-        return all(os.path.isfile(self.folder(model_dir) / name) for name in _INSTALLED)  # noqa: PTH113
+        folder = self.folder(model_dir)
+        # Unlike `Path.is_file`, this does not raise for a folder that we may not read.
+        if not all(os.path.isfile(folder / name) for name in INSTALLED_FILES):  # noqa: PTH113
+            return False
+        try:
+            return (folder / REVISION_FILE).read_bytes().strip() == self.revision.encode()
+        except OSError:
+            return model_dir is not None  # the operator vouches for MODEL_DIR; the cache can be made anew
 
     def checkpoint(self) -> Path | None:
-        """The downloaded files, if the Hugging Face cache has them all."""
+        """The downloaded files, if the Hugging Face cache has them all at our revision."""
         from huggingface_hub import constants
 
-        snapshots = Path(constants.HF_HUB_CACHE).glob(f"models--{self.owner}--{self.name}/snapshots/*")
-        return next((path for path in snapshots if all((path / f).is_file() for f in _CHECKPOINT)), None)
+        folder = Path(
+            constants.HF_HUB_CACHE, f"models--{self.owner}--{self.name}", "snapshots", self.revision
+        )
+        return folder if all(os.path.isfile(folder / name) for name in CHECKPOINT_FILES) else None  # noqa: PTH113
 
 
-TINY = RankingModel("cross-encoder", "ms-marco-TinyBERT-L2-v2", megabytes=18, batch=64)
-ENGLISH = RankingModel("cross-encoder", "ms-marco-MiniLM-L6-v2", megabytes=91, batch=4)
-MULTILINGUAL = RankingModel("cross-encoder", "mmarco-mMiniLMv2-L12-H384-v1", megabytes=488, batch=3)
+TINY = RankingModel(
+    "cross-encoder",
+    "ms-marco-TinyBERT-L2-v2",
+    revision="81d1926f67cb8eee2c2be17ca9f793c7c3bd20cc",
+    megabytes=18,
+    batch_size=64,
+)
+ENGLISH = RankingModel(
+    "cross-encoder",
+    "ms-marco-MiniLM-L6-v2",
+    revision="233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    megabytes=91,
+    batch_size=4,
+)
+MULTILINGUAL = RankingModel(
+    "cross-encoder",
+    "mmarco-mMiniLMv2-L12-H384-v1",
+    revision="1427fd652930e4ba29e8149678df786c240d8825",
+    megabytes=488,
+    batch_size=3,
+)
 # Cross-encoders know whether a text answers a question; this one knows what it is about.
-TOPICAL = RankingModel("sentence-transformers", "all-MiniLM-L6-v2", megabytes=91, batch=12)
+TOPICAL = RankingModel(
+    "sentence-transformers",
+    "all-MiniLM-L6-v2",
+    revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    megabytes=91,
+    batch_size=12,
+)
 MODELS = (TINY, ENGLISH, TOPICAL, MULTILINGUAL)
 
 
-def fetch_models(to: Path | None = None, *, english: bool = False) -> list[Path]:
-    """Install the models, or only the English ones, in the Hugging Face cache or for MODEL_DIR."""
-    from rich.console import Console
-    from rich.progress import Progress, TaskID
-
-    def show(bar: TaskID, percent: int) -> None:
-        bars.update(bar, completed=percent)
-
-    folders = []
-    with Progress(console=Console(stderr=True)) as bars:
-        for model in MODELS:
-            if not (english and model is MULTILINGUAL):
-                bar = bars.add_task(f"{model.name} ({model.megabytes} MB)", total=100)
-                folders.append(install(model, to, partial(show, bar)))
-                show(bar, 100)
-    return folders
-
-
-def install(model: RankingModel, model_dir: Path | None, report: Callable[[int], None]) -> Path:
-    """Download what is missing and convert it anew. A server that uses the folder is not disturbed."""
-    from lagotto.ranking.convert import convert
-
-    folder = model.folder(model_dir)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        checkpoint = model.checkpoint() or _download(model, report)
-        with TemporaryDirectory(dir=folder) as scratch:
-            convert(checkpoint, Path(scratch, "model.onnx"))
-            shutil.copyfile(checkpoint / "tokenizer.json", Path(scratch, "tokenizer.json"))
-            for name in _INSTALLED:
-                Path(scratch, name).chmod(0o644)  # an image is often built by one user and run by another
-                Path(scratch, name).replace(folder / name)
-    except Unavailable:
-        raise
-    except OSError as error:
-        raise Unavailable(f"{model.name} cannot be written to {folder}: {error.strerror}") from error
-    except Exception as error:
-        advice = f"remove it with `hf cache rm model/{model.repository}`"
-        raise Unavailable(f"the download of {model.name} is damaged ({error}): {advice}") from error
-    return folder
-
-
-def _download(model: RankingModel, report: Callable[[int], None]) -> Path:
-    from huggingface_hub import constants, hf_hub_download
-    from tqdm import tqdm  # type: ignore[import-untyped]
-
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-
-    class Bar(tqdm):  # type: ignore[misc]
-        def display(self, *_: Any, **__: Any) -> None:
-            if self.total:
-                report(min(99, int(100 * self.n / self.total)))
-
-    try:
-        for name in _CHECKPOINT:
-            path = hf_hub_download(
-                model.repository, name, tqdm_class=Bar if name == _CHECKPOINT[-1] else None
+def missing_runtime() -> ModelUnavailable | None:
+    """Why no model can run in this installation, if that is so."""
+    for package in ("onnxruntime", "onnx"):
+        if find_spec(package) is None:
+            return ModelUnavailable(
+                f"{package} is not installed, and the ranking models need it",
+                fix="reinstall Lagotto, or set RERANK=off on an Intel Mac, for which onnxruntime is not made",
             )
-    except Exception as error:  # its text may hold a proxy's password, so only its kind is told
-        reason = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
-        raise Unavailable(
-            f"{model.name} could not be downloaded from Hugging Face ({reason}). With no network, "
-            "run `lagotto models --to DIR` elsewhere and set MODEL_DIR"
-        ) from error
-    return Path(path).parent
+    return None

@@ -1,113 +1,66 @@
-"""A page as passages: runs of whole pieces, of about 500 characters."""
+"""Passages: the best spans of a page, each filled up to size with the pieces around it."""
 
-import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 
-from msgspec import Struct
+from lagotto.ranking.pieces import Piece, run_length, run_text
+from lagotto.ranking.spans import SIZE, Span
 
-from lagotto.ranking.pieces import Piece, pieces
-from lagotto.writing_systems import CJK
-
-SIZE = 500  # characters
-
-_CJK = re.compile(f"[{CJK}]")
+_LONGEST_FILLED = 1.3 * SIZE
 
 
-class Span(Struct, frozen=True, gc=False):
-    """The pieces from `first` to `last`, both included."""
+def pieces_within_reach(pieces: Sequence[Piece], spans: Iterable[Span]) -> dict[int, Piece]:
+    """The pieces, by their index, that a passage around one of these spans could take in."""
+    near: dict[int, Piece] = {}
+    for span in spans:
+        earliest = pieces[span.first].start - _LONGEST_FILLED
+        latest = pieces[span.last].end + _LONGEST_FILLED
+        begin = bisect_left(pieces, earliest, key=lambda piece: piece.start)
+        end = bisect_right(pieces, latest, key=lambda piece: piece.end)
+        near.update(enumerate(pieces[begin:end], begin))
+    return near
 
-    first: int
-    last: int
-    heading: str = ""  # of the section that they begin in
+
+def cut_passages(text: str, pieces: Mapping[int, Piece], best_first: Iterable[Span], count: int) -> list[str]:
+    """Up to `count` passages, in which no text appears twice. The cost does not grow with the page."""
+    free = dict(pieces)  # those that no passage has taken
+    passages: list[str] = []
+    for span in best_first:
+        indexes = range(span.first, span.last + 1)
+        remaining = [index for index in indexes if index in free]
+        if 2 * len(remaining) <= len(indexes):
+            continue
+        first, last = _fill(remaining[0], remaining[-1], free)
+        for index in range(first, last + 1):
+            free.pop(index, None)
+        passage = run_text(text, pieces[first], pieces[last])
+        if passage not in passages:
+            passages.append(passage)
+        if len(passages) >= count:
+            break
+    return passages
 
 
-class SplitText:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.pieces: list[Piece] = []
-        # A CJK character says as much as three letters, and costs a model as much: score shorter spans.
-        sample = text[:: len(text) // 200 + 1]
-        self._size = round(SIZE / (1 + 2 * len(_CJK.findall(sample)) / (len(sample) or 1)))
+def _fill(first: int, last: int, free: Mapping[int, Piece]) -> tuple[int, int]:
+    """Widen a run of pieces with its free neighbours, within its section."""
 
-    def spans(self) -> Iterator[Span]:
-        """Read the page into the spans that are scored. They end with a block or a section where they can."""
-        first, block = 0, 0  # where this span and its latest block begin
-        headings: list[str] = []  # of each piece's section
-        for at, piece in enumerate(pieces(self.text, longest=2 * self._size)):
-            self.pieces.append(piece)
-            if piece.kind == "heading":
-                headings.append(self.text[piece.start : piece.end].lstrip("# ")[:100])
-            else:
-                headings.append(headings[-1] if at else "")
-            if at and piece.opens and not self._introduces(at - 1):
-                block = at
-            while end := self._end(first, block, at):
-                yield Span(first, end - 1, headings[first])
-                first = end
-        if self.pieces:
-            yield Span(first, len(self.pieces) - 1, headings[first])
+    def fits(new: int, size: float = SIZE) -> bool:
+        return new in free and run_length(free[min(first, new)], free[max(last, new)]) <= size
 
-    def show(self, first: int, last: int) -> str:
-        opening, ending = self.pieces[first], self.pieces[last]
-        return opening.before + self.text[opening.start : ending.end] + ending.after
-
-    def passages(self, best_first: Iterable[Span], count: int) -> list[str]:
-        """The best spans, each filled up to size with its neighbours. No text appears twice."""
-        taken: set[int] = set()
-        shown: list[str] = []
-        for span in best_first:
-            free = [at for at in range(span.first, span.last + 1) if at not in taken]
-            if 2 * len(free) <= span.last - span.first + 1:
-                continue
-            first, last = self._fill(free[0], free[-1], taken)
-            taken.update(range(first, last + 1))
-            if (passage := self.show(first, last)) not in shown:
-                shown.append(passage)
-            if len(shown) >= count:
-                break
-        return shown
-
-    def _end(self, first: int, block: int, at: int) -> int | None:
-        """The piece before which the span from `first` ends, if it cannot take in the piece `at`."""
-        if at == first:
-            return None
-        piece = self.pieces[at]
-        if piece.kind == "heading" and block == at and self._length(first, at - 1) > self._size // 5:
-            return at
-        if self._length(first, at) <= self._size:
-            return None
-        if block > first and self._length(first, block - 1) > self._size // 3:
-            return block
-        is_brief = piece.start - self.pieces[first].start < self._size // 3
-        return None if is_brief and piece.kind != "heading" and self._introduces(at - 1) else at
-
-    def _introduces(self, at: int) -> bool:
-        """Whether a piece means little without the next: a heading, a lead-in or a signature."""
-        piece = self.pieces[at]
-        ends = self.text[piece.start] + self.text[piece.end - 1]
-        return piece.kind == "heading" or (piece.kind == "sentence" and (ends[1] in ":：" or ends == "``"))
-
-    def _fill(self, first: int, last: int, taken: set[int]) -> tuple[int, int]:
-        def fits(new: int, size: float = SIZE) -> bool:
-            free = 0 <= new < len(self.pieces) and new not in taken
-            return free and self._length(min(first, new), max(last, new)) <= size
-
-        start, end = self.pieces[first].start, self.pieces[last].end
-        while True:
-            back = fits(first - 1) and self.pieces[first].kind != "heading"
-            on = fits(last + 1) and self.pieces[last + 1].kind != "heading"
-            # What follows a match is more often the answer than what precedes it.
-            if on and not (back and self.pieces[last].end - end > 2 * (start - self.pieces[first].start)):
-                last += 1
-            elif back:
-                first -= 1
-            else:
-                break
-        # One sentence more, where that comes about as near to the size from above.
-        if self._length(first, last) < 0.9 * SIZE and fits(last + 1, 1.3 * SIZE):
-            last += self.pieces[last + 1].kind == "sentence"
-        return first, last
-
-    def _length(self, first: int, last: int) -> int:
-        opening, ending = self.pieces[first], self.pieces[last]
-        return len(opening.before) + ending.end - opening.start + len(ending.after)
+    start, end = free[first].start, free[last].end
+    while True:
+        may_go_back = fits(first - 1) and free[first].kind != "heading"
+        may_go_on = fits(last + 1) and free[last + 1].kind != "heading"
+        # What follows a match is more often the answer than what precedes it, so it gets twice the room.
+        is_ahead = free[last].end - end > 2 * (start - free[first].start)
+        if may_go_back and (is_ahead or not may_go_on):
+            first -= 1
+        elif may_go_on:
+            last += 1
+        else:
+            break
+    # One sentence more, where that comes about as near to the size from above.
+    is_short = run_length(free[first], free[last]) < 0.9 * SIZE
+    if is_short and fits(last + 1, _LONGEST_FILLED) and free[last + 1].kind == "sentence":
+        last += 1
+    return first, last

@@ -28,14 +28,26 @@ _SHORT_FORM = re.compile(
 )
 
 
-class Piece(Struct, frozen=True, gc=False):
+class Piece(Struct, frozen=True, gc=False, array_like=True):
+    """A place in a text: a heading, a sentence, a table's row, or a code block or a part of one."""
+
     start: int
     end: int
     kind: Kind
-    opens: bool  # whether it begins a block
+    opens_block: bool
     # What a passage needs in order to begin or end here: a table's header, or a code block's fences.
     before: str = ""
     after: str = ""
+
+
+def run_text(text: str, first: Piece, last: Piece) -> str:
+    """The text from one piece to another, as Markdown that stands alone."""
+    return first.before + text[first.start : last.end] + last.after
+
+
+def run_length(first: Piece, last: Piece) -> int:
+    """The length of `run_text`."""
+    return len(first.before) + last.end - first.start + len(last.after)
 
 
 def pieces(text: str, longest: int) -> Iterator[Piece]:
@@ -50,7 +62,7 @@ def pieces(text: str, longest: int) -> Iterator[Piece]:
         elif new_line and (head := _TABLE_HEAD.match(text, start)):
             found = _rows(text, head, longest)
         elif new_line and _HEADING.match(text, start):
-            found = iter([Piece(start, _line_end(text, start, longest), "heading", opens=True)])
+            found = iter([Piece(start, _line_end(text, start, longest), "heading", opens_block=True)])
         else:
             found = iter([Piece(start, _sentence_end(text, start, longest), "sentence", opens)])
         for piece in found:
@@ -105,7 +117,7 @@ def _rows(text: str, head: re.Match[str], longest: int) -> Iterator[Piece]:
             at = _line_end(text, rest.start(), longest)
             yield Piece(rest.start(), at, "row", False, header)
     if start == head.start():
-        yield Piece(start, _trimmed(text, start, at), "row", opens=True)
+        yield Piece(start, _trimmed(text, start, at), "row", opens_block=True)
 
 
 def _line_end(text: str, start: int, longest: int) -> int:

@@ -29,7 +29,8 @@ async def health(request: Request) -> Response:
     except LagottoError:
         return json_response(state)
     engine = service.engine
-    return json_response(state | {"sources": engine.sources.health(), "models": engine.ranker.status()})
+    models = {model.name: model.detail for model in engine.ranker.health()}
+    return json_response(state | {"sources": engine.sources.health(), "models": models})
 
 
 async def ready(request: Request) -> Response:
