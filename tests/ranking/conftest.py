@@ -2,10 +2,15 @@ import pytest
 
 from lagotto.ranking import Ranker
 from lagotto.ranking.install import fetch_models
-from lagotto.ranking.models import MODELS, RankingModel
+from lagotto.ranking.models import MODELS, RankingModel, missing_runtime
 from lagotto.settings import Settings
 from tests.ranking.hub import Hub, checkpoint
 from tests.support.needs import need
+
+
+@pytest.fixture(scope="session")
+def onnx():
+    need(not missing_runtime(), "needs onnx and onnxruntime")
 
 
 @pytest.fixture(scope="package")
@@ -16,7 +21,7 @@ async def lexical():
 
 
 @pytest.fixture(scope="package")
-async def neural():
+async def neural(onnx):
     need(all(model.is_installed(None) or model.checkpoint() for model in MODELS), "run `lagotto models`")
     ranker = Ranker(Settings())
     yield ranker
@@ -58,7 +63,7 @@ def hub(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def model_dir(tmp_path_factory):
+def model_dir(tmp_path_factory, onnx):
     """The English models' names, each with the very small model."""
     source, folder = tmp_path_factory.mktemp("checkpoint"), tmp_path_factory.mktemp("models")
     for name, body in checkpoint().items():

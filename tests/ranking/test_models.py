@@ -13,7 +13,7 @@ from lagotto.ranking.install import install
 from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY, TOPICAL
 from tests.support.needs import need
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("onnx")]
 
 PAGES = [Candidate("", "dogs bark"), Candidate("", "cats purr")]
 

@@ -46,7 +46,7 @@ def test_a_server_ranks_by_words_downloads_nothing_and_says_why(serve, hub, tmp_
 
 
 @pytest.mark.parametrize("package", ["onnxruntime", "onnx"])
-def test_the_models_command_says_why(package, hub, tmp_path):
+def test_the_models_command_says_why(package, hub, tmp_path, onnx):
     finished = run(command_without(package, tmp_path / "venv"), "models")
     assert finished.returncode == 1
     assert f"{package} is not installed" in " ".join(finished.stderr.split())

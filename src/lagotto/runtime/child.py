@@ -21,7 +21,7 @@ class ParentConnection:
 
     def __init__(self) -> None:
         max_mb, self._threads = map(int, sys.argv[1:])
-        self._replies = os.fdopen(os.dup(1), "wb")
+        self._replies = os.fdopen(os.dup(1), "wb", closefd=False)  # it closes when the process has ended
         os.dup2(2, 1)  # whatever a library prints must not get into the replies
         self._writing = threading.Lock()
         self._timeout = 0
@@ -41,11 +41,10 @@ class ParentConnection:
             self._write(frame)
 
         self._write(encode_frame(FrameKind.READY))
-        with self._replies:
-            if self._threads == 1:
-                self._answer_in_turn(answer)
-            else:
-                self._answer_in_threads(answer)
+        if self._threads == 1:
+            self._answer_in_turn(answer)
+        else:
+            self._answer_in_threads(answer)
 
     def report_progress(self, percent: int) -> None:
         """Tell the parent how far a long request has come. That also starts its timeout afresh."""

@@ -160,9 +160,8 @@ class ChildProcess:
                 with suppress(ProcessLookupError):
                     self._process.terminate()
             await asyncio.wait([supervisor], timeout=_STOP_SECONDS)
-        supervisor.cancel()
+        self._kill()
         await asyncio.wait([supervisor])
-        self._give_up(self._failure("start", "has been shut down"))  # in case it was cancelled before it ran
 
     async def _supervise(self) -> None:
         failure = self._failure("start", "could not start")
@@ -173,33 +172,40 @@ class ChildProcess:
             failure = self._failure("start", f"could not start ({error.strerror})")
             log.error("%s", failure)
         finally:
-            self._give_up(failure)
+            self._supervisor = None
+            self._fail_calls(failure)
 
     async def _run_one_child(self) -> bool:
         """From its start to its end. Returns whether it ever became ready."""
         process = self._process = await self._spawn()
         assert process.stdin and process.stdout
+        if self._closed:
+            self._kill()
         self._flush()
         self._silent_seconds = 0
         watchdog = asyncio.create_task(self._watch())
         try:
-            with suppress(EOFError, OSError, msgspec.DecodeError):
-                await self._listen(process.stdout)
-            return self._ready
-        finally:
-            if watchdog.done():
-                failure = self._failure("stall", "stopped answering")
-            elif self._ready:
-                failure = self._failure("crash", "stopped")
-            else:
-                failure = self._failure("start", "could not start")
-            watchdog.cancel()
+            await self._listen(process.stdout)
+        except (EOFError, OSError, msgspec.DecodeError):
+            pass
+        except asyncio.CancelledError:  # the event loop is closing
             self._kill()
+            raise
+        finally:
+            was_ready, failure = self._ready, self._why_it_ended(stalled=watchdog.done())
+            watchdog.cancel()
             self._process, self._ready = None, False
             self.generation += 1
             self._fail_calls(failure)
-            process.stdin.close()
-            await process.communicate()  # empties the pipe, which `wait` alone would leave open
+            await _reap(process)
+        return was_ready
+
+    def _why_it_ended(self, *, stalled: bool) -> ChildFailed:
+        if stalled:
+            return self._failure("stall", "stopped answering")
+        if self._ready:
+            return self._failure("crash", "stopped")
+        return self._failure("start", "could not start")
 
     async def _spawn(self) -> Process:
         program = self._program
@@ -283,10 +289,6 @@ class ChildProcess:
             with suppress(ProcessLookupError):
                 self._process.kill()
 
-    def _give_up(self, failure: ChildFailed) -> None:
-        self._supervisor = None
-        self._fail_calls(failure)
-
     def _fail_calls(self, failure: ChildFailed) -> None:
         for call in self._calls.values():
             if not call.reply.done():
@@ -297,3 +299,16 @@ class ChildProcess:
 
     def _failure(self, kind: FailureKind, what_happened: str) -> ChildFailed:
         return ChildFailed(kind, f"{self._program.name} {what_happened}")
+
+
+async def _reap(process: Process) -> None:
+    """Wait for a child that has ended or is about to, and kill it if it does not."""
+    assert process.stdin
+    process.stdin.close()
+    try:
+        async with asyncio.timeout(_STOP_SECONDS):
+            await process.communicate()  # also empties the pipe, which `wait` would leave open
+    except TimeoutError:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.communicate()
