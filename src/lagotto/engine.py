@@ -37,12 +37,12 @@ class Engine:
         self.ranker = Ranker(settings)
         self.llm = llm.connect(settings)
 
-        pages = Pages(web, readers, stores.cache)
+        pages = Pages(settings, web, readers, stores.cache)
         answerer = Answerer(self.llm, self.ranker)
         self.search = Searcher(settings, self.sources, pages, self.ranker, answerer, web, stores.cache).search
         self.extract = Extractor(pages, self.ranker).extract
         self.crawl = Crawler(settings, pages, web.robots, self.ranker).crawl
-        self.snapshots = Snapshots(stores.cache, web.scope)
+        self.snapshots = Snapshots(stores.cache, settings)
         self.research = Researcher(settings, self.search, self.llm, self.ranker)
 
     @cached_property

@@ -97,6 +97,8 @@ class Cache(Protocol):
 
     async def set(self, key: str, value: bytes, seconds: float) -> None: ...
 
+    async def delete(self, key: str) -> None: ...
+
 
 class RateLimiter(Protocol):
     """Spaces out calls to an engine or a host, or by a key, across all callers. No method raises."""

@@ -25,7 +25,7 @@ async def test_a_value_is_readable_at_every_moment_after_its_set(open_cache):
 
 
 @pytest.mark.parametrize("key", ["", "トリュフ \x00 '; --", "\ud800", "k" * 100_000], ids=range(4))
-@pytest.mark.parametrize("value", [b"", bytes(range(256)) * 8000], ids=["empty", "2MB"])
+@pytest.mark.parametrize("value", [b"", random.Random(1).randbytes(2_000_000)], ids=["empty", "2MB"])
 async def test_any_key_and_value_reach_another_process(open_cache, key, value):
     writer, reader = open_cache(), open_cache()
     assert await reader.get(key) is None
@@ -57,17 +57,30 @@ async def test_a_size_of_zero_turns_it_off(open_cache, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-async def test_a_flood_of_writes_is_dropped_and_leaves_no_older_value(open_cache):
-    cache = open_cache()
+async def test_a_deleted_value_is_gone_at_once_and_for_another_process(open_cache):
+    cache, other = open_cache(), open_cache()
+    await cache.set("page", b"body", 60)
+    await cache.flush()
+    assert await other.get("page") == b"body"
+    await cache.delete("page")
+    assert await cache.get("page") is None
+    await cache.flush()
+    assert await other.get("page") is None
+
+
+async def test_a_flood_drops_large_values_first_says_so_and_leaves_no_older_value(open_cache, caplog):
+    cache, large = open_cache(), bytes(1_000_000)
     await cache.set("page", b"old", 60)
     await cache.flush()
-    for number in range(20):
-        await cache.set(str(number), bytes(1_000_000), 60)
-    await cache.set("page", b"new", 60)
+    for number in range(40):
+        await cache.set(str(number), large, 60)
+    await cache.set("page", large, 60)
+    await cache.set("small", b"kept", 60)
     await cache.flush()
-    assert await cache.get("page") is None
-    await cache.set("page", b"newer", 60)
-    assert await cache.get("page") == b"newer"
+    assert [await cache.get(key) for key in ("0", "page", "small")] == [large, None, b"kept"]
+    assert ["not kept" in message for message in caplog.messages] == [True]
+    await cache.set("page", large, 60)
+    assert await cache.get("page") == large
 
 
 async def test_it_behaves_like_a_dictionary(open_cache):
@@ -79,7 +92,7 @@ async def test_it_behaves_like_a_dictionary(open_cache):
             await cache.set(key, model[key], 60)
         elif move < 0.4:
             model.pop(key, None)
-            await cache.set(key, b"gone", 0)
+            await cache.delete(key)
         elif move < 0.43:
             await asyncio.sleep(chance.uniform(0, 0.03))
         else:

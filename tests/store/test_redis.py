@@ -1,6 +1,7 @@
 """Replicas that share Redis, and what they do without it."""
 
 import asyncio
+import random
 import time
 
 import pytest
@@ -89,9 +90,28 @@ async def test_a_frozen_redis_does_not_hold_up_closing(open_stores, redis):
     stores = open_stores(redis_url=redis.url)
     await stores.cache.get("page")
     redis.freeze()
-    await stores.cache.set("page", bytes(10_000_000), 60)
+    await stores.cache.set("page", random.randbytes(7_000_000), 60)
     async with asyncio.timeout(20):
         await stores.aclose()
+    redis.kill()  # a connection that has unsent data stays open until its peer reads or leaves
+    await asyncio.to_thread(redis.start)
+
+
+async def test_a_value_too_large_to_read_in_time_is_left_out_and_its_batch_is_not(open_stores, redis):
+    cache = open_stores(redis_url=redis.url).cache
+    await cache.set("huge", b"old", 60)
+    await cache.flush()
+    large = random.randbytes(3_000_000)
+    for key, value in {"a": large, "huge": random.randbytes(9_000_000), "b": large, "c": large}.items():
+        await cache.set(key, value, 60)
+    await cache.flush()
+    assert [await cache.get(key) for key in ("a", "huge", "b", "c")] == [large, None, large, large]
+
+
+async def test_a_value_that_is_not_ours_is_a_miss(open_stores, redis):
+    with redis.client() as client:
+        client.set("lagotto:cache:page", b"rubbish")
+    assert await open_stores(redis_url=redis.url).cache.get("page") is None
 
 
 async def test_a_full_redis_still_serves_what_it_has(open_stores, redis):
@@ -109,8 +129,8 @@ async def test_a_full_redis_still_serves_what_it_has(open_stores, redis):
 
 async def test_a_wrong_password_is_named_and_not_shown(open_stores, redis, caplog):
     check = await redis_check(open_stores(redis_url=redis.url.replace(PASSWORD, "hunter2")))
-    assert "password" in check.fix
-    assert "hunter2" not in check.fix + caplog.text
+    assert "password" in check.detail
+    assert "hunter2" not in check.detail + check.fix + caplog.text
 
 
 @pytest.mark.parametrize(

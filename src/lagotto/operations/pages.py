@@ -12,6 +12,7 @@ from lagotto.errors import FetchFailed, NeedsBrowser, OutOfTime, PageError
 from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.reading.pool import ReaderPool
 from lagotto.runtime.scheduling import SingleFlight
+from lagotto.settings import Settings
 from lagotto.types import Cache, Document, Notice, ReadOptions
 from lagotto.web.access import Web
 from lagotto.web.fetcher import RedirectState, Response
@@ -41,10 +42,10 @@ class _Copy(Struct, array_like=True):
 
 
 class Pages:
-    def __init__(self, web: Web, readers: ReaderPool, cache: Cache) -> None:
+    def __init__(self, settings: Settings, web: Web, readers: ReaderPool, cache: Cache) -> None:
         self._web = web
         self._readers = readers
-        self._cache = TypedCache[_Copy](cache, "page", _Copy, web.scope)
+        self._cache = TypedCache[_Copy](cache, "page", _Copy, settings)
         self._flights = SingleFlight[LoadedPage]()
 
     async def get(self, url: str, options: PageOptions, context: RequestContext) -> LoadedPage:

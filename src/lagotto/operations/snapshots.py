@@ -5,6 +5,7 @@ from lagotto.context import RequestContext
 from lagotto.operations.caching import CacheEntry, TypedCache
 from lagotto.operations.extract import ExtractSpec
 from lagotto.operations.results import ExtractedPage
+from lagotto.settings import Settings
 from lagotto.types import Cache
 
 _KEEP_SECONDS = 300
@@ -13,8 +14,8 @@ _KEEP_SECONDS = 300
 class Snapshots:
     """Each caller's copies of the long pages that it has just extracted."""
 
-    def __init__(self, cache: Cache, scope: object) -> None:
-        self._cache = TypedCache[ExtractedPage](cache, "snapshot", ExtractedPage, scope)
+    def __init__(self, cache: Cache, settings: Settings) -> None:
+        self._cache = TypedCache[ExtractedPage](cache, "snapshot", ExtractedPage, settings)
 
     async def keep(self, page: ExtractedPage, spec: ExtractSpec, context: RequestContext) -> None:
         for address in (urls.repair(page.url), page.document.url):

@@ -1,19 +1,21 @@
 """The cache's backend in a SQLite file, which several processes may share."""
 
+import asyncio
 import logging
 import sqlite3
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from zlib import crc32
 
 from lagotto.runtime.health import Health, HealthMonitor
-from lagotto.store.cache import StoredValue
+from lagotto.store.cache import Batch, StoredValue
 from lagotto.store.executor import SerialExecutor
 
 log = logging.getLogger("lagotto.store")
 
 _PAGE_BYTES = 8192
+_INLINE_BYTES = 200_000  # a larger value is read in a thread
 # Nothing is synced to disk, so a power cut can garble a value. The checksum catches that.
 _SCHEMA = (
     "CREATE TABLE entries (key BLOB NOT NULL UNIQUE, expires REAL, checksum INTEGER, value BLOB)",
@@ -28,9 +30,9 @@ class _OutdatedLayout(sqlite3.DatabaseError):
 
 
 class DiskBackend:
-    """Writes in a thread, and reads on the event loop.
+    """A cache backend in one SQLite file. It writes in a thread, and reads small values on the event loop.
 
-    In WAL mode a reader waits for no lock, and one lookup costs less than handing it to a thread.
+    In WAL mode a reader waits for no lock, and such a lookup costs less than handing it to a thread.
     """
 
     def __init__(self, path: Path, max_bytes: int) -> None:
@@ -50,22 +52,17 @@ class DiskBackend:
             self._last_writer = self._writer
             self._close_reader()
         try:
-            if self._reader is None:
-                self._reader = sqlite3.connect(
-                    f"{self._path.absolute().as_uri()}?mode=rw", uri=True, timeout=0, check_same_thread=False
-                )
-            rows = self._reader.execute(
-                "SELECT value, checksum FROM entries WHERE key = ? AND expires > ?", (key, time.time())
-            ).fetchall()
+            self._reader = self._reader or self._open_reader()
+            value, too_large = _select(self._reader, key, _INLINE_BYTES)
+            return await asyncio.to_thread(self._read_large, key) if too_large else value
         except sqlite3.Error as error:
             self._damaged |= _code(error) == sqlite3.SQLITE_CORRUPT
             self._close_reader()
             return None
-        return next((value for value, checksum in rows if _is_intact(value, checksum)), None)
 
-    async def write(self, entries: dict[bytes, StoredValue]) -> None:
+    async def write(self, batch: Batch) -> None:
         try:
-            await self._executor.run(lambda: self._write_or_rebuild(entries))
+            await self._executor.run(lambda: self._write_or_rebuild(batch))
         except (sqlite3.Error, OSError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             self._health.failed(f"the cache cannot be written ({cause})", "free some space, or move DATA_DIR")
@@ -80,20 +77,28 @@ class DiskBackend:
         self._close_reader()
         await self._executor.aclose(self._close_writer)
 
-    def _write_or_rebuild(self, entries: dict[bytes, StoredValue]) -> None:
+    def _open_reader(self) -> sqlite3.Connection:
+        address = f"{self._path.absolute().as_uri()}?mode=rw"  # which creates no file
+        return sqlite3.connect(address, uri=True, timeout=0, check_same_thread=False)
+
+    def _read_large(self, key: bytes) -> bytes | None:
+        with closing(self._open_reader()) as db:
+            return _select(db, key, self._max_value_bytes)[0]
+
+    def _write_or_rebuild(self, batch: Batch) -> None:
         if self._writer and self._inode != self._inode_on_disk():  # deleted, or rebuilt by another process
             self._close_writer()
             self._damaged = False
         if self._damaged:
             self._discard_file()
         try:
-            self._write(entries)
+            self._write(batch)
         except sqlite3.Error as error:
             if _code(error) in _DAMAGE:
                 self._discard_file()
             elif _code(error) != sqlite3.SQLITE_BUSY:  # as when two processes create the file at once
                 raise
-            self._write(entries)
+            self._write(batch)
 
     def _discard_file(self) -> None:
         log.warning("the cache file is damaged or outdated, and is being rebuilt")
@@ -102,13 +107,17 @@ class DiskBackend:
             Path(f"{self._path}{suffix}").unlink(missing_ok=True)
         self._damaged = False
 
-    def _write(self, entries: dict[bytes, StoredValue]) -> None:
-        rows = [
-            (key, expires, crc32(value), value) if len(value) <= self._max_value_bytes else (key, 0, 0, b"")
-            for key, (value, expires) in entries.items()
-        ]
+    def _write(self, batch: Batch) -> None:
+        rows = []
+        deleted = []
+        for key, stored in batch.items():
+            if stored and len(stored.value) <= self._max_value_bytes:
+                rows.append((key, stored.expires, crc32(stored.value), stored.value))
+            else:
+                deleted.append((key,))
         with self._writer or self._open_writer() as db:
             db.execute("BEGIN IMMEDIATE")
+            db.executemany("DELETE FROM entries WHERE key = ?", deleted)
             db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
             db.execute(
                 "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)",
@@ -173,8 +182,19 @@ class DiskBackend:
             self._writer = None
 
 
-def _is_intact(value: object, checksum: object) -> bool:
-    return isinstance(value, bytes) and crc32(value) == checksum
+def _select(db: sqlite3.Connection, key: bytes, max_bytes: int) -> tuple[bytes | None, bool]:
+    """The value if it is there and intact, and whether it was left unread for being over `max_bytes`."""
+    rows = db.execute(
+        "SELECT CASE WHEN length(value) <= ? THEN value END, checksum FROM entries "
+        "WHERE key = ? AND expires > ?",
+        (max_bytes, key, time.time()),
+    ).fetchall()
+    if not rows:
+        return None, False
+    value, checksum = rows[0]
+    if isinstance(value, bytes) and crc32(value) == checksum:
+        return value, False
+    return None, value is None
 
 
 def _pragma(db: sqlite3.Connection, name: str) -> int:

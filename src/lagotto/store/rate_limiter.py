@@ -6,7 +6,10 @@ _SWEEP_FROM = 4096
 
 
 class LocalRateLimiter:
-    """The generic cell rate algorithm: one number a name, the moment by which its reserved calls are spent."""
+    """A rate limiter in memory.
+
+    It uses the generic cell rate algorithm: one number a name, the moment when its reserved calls are spent.
+    """
 
     def __init__(self) -> None:
         self._reserved_until: dict[str, float] = {}

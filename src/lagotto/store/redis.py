@@ -16,7 +16,7 @@ from redis.exceptions import AuthenticationError, RedisError, ResponseError
 from lagotto.errors import SettingsError
 from lagotto.runtime.health import Health, HealthMonitor
 from lagotto.runtime.tasks import cancel_all
-from lagotto.store.cache import StoredValue
+from lagotto.store.cache import Batch
 from lagotto.store.rate_limiter import LocalRateLimiter
 
 log = logging.getLogger("lagotto.store")
@@ -26,6 +26,9 @@ _REQUEST_SECONDS = 0.3  # what an outage can add to the requests that discover i
 _BACKGROUND_SECONDS = 3
 _PROBE_EVERY = 0.5
 _TICK = 0.01
+# Redis serves one client at a time, and a reply must arrive within _REQUEST_SECONDS.
+_MAX_VALUE_BYTES = 8_000_000
+_PIPELINE_BYTES = 4_000_000
 
 # LocalRateLimiter's algorithm, in milliseconds on Redis's clock. A block is a key that expires with it.
 _RESERVE = """
@@ -46,7 +49,10 @@ if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[1
 
 
 class RedisLink:
-    """After one failure nobody waits for Redis, until a probe in the background finds it well again."""
+    """The connection to Redis, with a circuit breaker.
+
+    After one failure nobody waits for Redis, until a probe in the background finds it well again.
+    """
 
     def __init__(self, url: str) -> None:
         try:
@@ -137,6 +143,8 @@ def _explain(error: Exception) -> tuple[str, str]:
 
 
 class RedisBackend:
+    """A cache backend that replicas share."""
+
     def __init__(self, link: RedisLink) -> None:
         self._link = link
 
@@ -144,14 +152,20 @@ class RedisBackend:
         value: bytes | None = await self._link.ask(lambda: self._link.client.get(_cache_key(key)))
         return value
 
-    async def write(self, entries: dict[bytes, StoredValue]) -> None:
-        batch = self._link.client.pipeline(transaction=False)
-        for key, (value, expires) in entries.items():
-            if (lifetime := _milliseconds(expires - time.time())) > 0:
-                batch.set(_cache_key(key), value, px=lifetime)
+    async def write(self, batch: Batch) -> None:
+        pipeline = self._link.client.pipeline(transaction=False)
+        size = 0
+        for key, stored in batch.items():
+            lifetime = _milliseconds(stored.expires - time.time()) if stored else 0
+            if stored and lifetime and len(stored.value) <= _MAX_VALUE_BYTES:
+                pipeline.set(_cache_key(key), stored.value, px=lifetime)
+                size += len(stored.value)
             else:
-                batch.delete(_cache_key(key))
-        await self._link.ask(batch.execute, _BACKGROUND_SECONDS)
+                pipeline.delete(_cache_key(key))
+            if size > _PIPELINE_BYTES:
+                await self._link.ask(pipeline.execute, _BACKGROUND_SECONDS)
+                pipeline, size = self._link.client.pipeline(transaction=False), 0
+        await self._link.ask(pipeline.execute, _BACKGROUND_SECONDS)
 
 
 class RedisRateLimiter:
@@ -183,8 +197,8 @@ class RedisRateLimiter:
         return max((left or 0) / 1000, await self._local.blocked_for(name))
 
 
-def _cache_key(key: bytes) -> str:
-    return f"lagotto:cache:{key.hex()}"
+def _cache_key(key: bytes) -> bytes:
+    return b"lagotto:cache:" + key
 
 
 def _limiter_key(kind: str, name: str) -> bytes:

@@ -12,6 +12,8 @@ from lagotto.web.robots import Robots
 
 
 class Web:
+    """The fetcher, the browser and the reader of robots.txt, with the policy and gate behind them."""
+
     def __init__(
         self, settings: Settings, rate_limiter: RateLimiter, policy: AddressPolicy, gate: Gate
     ) -> None:
@@ -21,8 +23,6 @@ class Web:
         self.fetcher = Fetcher(settings, gate, policy, rate_limiter)
         self.robots = Robots(self.fetcher)
         self.browser = Browser(settings, policy)
-        # The settings that change what a fetch brings back.
-        self.scope = (policy.key, settings.user_agent, settings.fetch_max_bytes)
 
     @classmethod
     async def open(cls, settings: Settings, rate_limiter: RateLimiter) -> "Web":

@@ -1,6 +1,5 @@
 """Which hosts and addresses a caller may reach."""
 
-import hashlib
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
@@ -29,10 +28,14 @@ def is_public(address: Address) -> bool:
     address = unwrap(address)
     if address.version == 6 and address not in _GLOBAL_UNICAST:
         return False
-    return address.is_global and not address.is_multicast and not any(address in n for n in _NOT_PUBLIC)
+    if any(address in network for network in _NOT_PUBLIC):
+        return False
+    return address.is_global and not address.is_multicast
 
 
 class AddressPolicy:
+    """The operator's rules on which domains and networks may be fetched."""
+
     def __init__(self, settings: Settings) -> None:
         self._allow_private = settings.allow_private_networks
         self._blocked = [urls.Domain.parse(text) for text in settings.blocked_domains]
@@ -43,9 +46,6 @@ class AddressPolicy:
                 self._networks.append(ip_network(entry, strict=False))
             except ValueError:
                 self._names.add(entry.rstrip("."))
-        rules = (self._allow_private, sorted(settings.allowed_networks), sorted(settings.blocked_domains))
-        # Part of every cache key, so that what one policy fetched is never served under another.
-        self.key = hashlib.blake2b(repr(rules).encode(), digest_size=6).hexdigest()
 
     def blocks(self, url: str) -> bool:
         return urls.covered(url, self._blocked)
@@ -58,7 +58,8 @@ class AddressPolicy:
         """Refuse a host unless every one of its addresses is allowed."""
         if self._allow_private or host.rstrip(".") in self._names:
             return
-        for address in (unwrap(ip_address(text)) for text in addresses):
+        for text in addresses:
+            address = unwrap(ip_address(text))
             if not is_public(address) and not any(address in network for network in self._networks):
                 raise Refused(
                     f"{host} is not a public address. "

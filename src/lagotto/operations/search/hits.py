@@ -14,6 +14,7 @@ from lagotto.operations.caching import CacheEntry, Freshness, TypedCache
 from lagotto.operations.search.filter import ResultFilter
 from lagotto.operations.search.types import SearchSpec
 from lagotto.runtime.scheduling import SingleFlight
+from lagotto.settings import Settings
 from lagotto.sources import MAX_SITES, FallbackSource, SearchQuery, SourceResult
 from lagotto.types import Cache, Hit, Notice
 
@@ -27,9 +28,9 @@ _MAX_CALLS = 10
 
 
 class HitLists:
-    def __init__(self, source: FallbackSource, cache: Cache, scope: object) -> None:
+    def __init__(self, source: FallbackSource, cache: Cache, settings: Settings) -> None:
         self._source = source
-        self._cache = TypedCache[SourceResult](cache, "hits", SourceResult, scope)
+        self._cache = TypedCache[SourceResult](cache, "hits", SourceResult, settings)
         self._flights = SingleFlight[CacheEntry[SourceResult]]()
 
     async def get(

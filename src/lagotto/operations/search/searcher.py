@@ -62,22 +62,12 @@ class Searcher:
         web: Web,
         cache: Cache,
     ) -> None:
-        sources = (settings.sources, settings.searxng_url, settings.builtin_engines)
-        model = (settings.answer_enabled, settings.answer_model, settings.answer_base_url)
-        scope = (
-            sources,
-            web.scope,
-            settings.rerank,
-            settings.render,
-            model,
-            bool(settings.anthropic_api_key),
-        )
-        self._lists = HitLists(source, cache, sources)
+        self._lists = HitLists(source, cache, settings)
         self._pages = pages
         self._ranker = ranker
         self._answerer = answerer
         self._policy = web.policy
-        self._cache = TypedCache[SearchOutcome](cache, "ranked", SearchOutcome, scope)
+        self._cache = TypedCache[SearchOutcome](cache, "ranked", SearchOutcome, settings)
         self._flights = SingleFlight[SearchOutcome]()
 
     async def search(self, spec: SearchSpec, context: RequestContext) -> SearchOutcome:
