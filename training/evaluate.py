@@ -11,29 +11,29 @@ from statistics import fmean
 from typing import NamedTuple
 
 from lagotto.errors import Unreadable
-from lagotto.reading.html.model import Model
+from lagotto.reading.html.model import BlockClassifier
 from lagotto.reading.html.page import read_html
 from lagotto.types import ReadOptions
 from training.examples import examples_of
 from training.fit import fit, fold_of
-from training.pages import Page, f1, load, tally
+from training.pages import LabelledPage, f1, load, tally
 
 FOLDS = 5
 
 
-class Reading(NamedTuple):
+class Extraction(NamedTuple):
     text: str = ""
     title: str = ""
     date: str | None = None
 
 
-def fold_models(pages: Sequence[Page], seed: int, keep: Path | None) -> list[Model]:
+def fold_models(pages: Sequence[LabelledPage], seed: int, keep: Path | None) -> list[BlockClassifier]:
     """For each fold, a model fitted to all the other folds' sites."""
     paths = [keep / f"fold-{fold}.npz" for fold in range(FOLDS)] if keep else []
     if paths and all(path.exists() for path in paths):
-        return [Model.load(path) for path in paths]
-    chance = random.Random(seed)
-    examples = [example for page in pages for example in examples_of(page, chance)]
+        return [BlockClassifier.load(path) for path in paths]
+    rng = random.Random(seed)
+    examples = [example for page in pages for example in examples_of(page, rng)]
     models = [
         fit([each for each in examples if fold_of(each.site, FOLDS) != fold], seed) for fold in range(FOLDS)
     ]
@@ -43,40 +43,40 @@ def fold_models(pages: Sequence[Page], seed: int, keep: Path | None) -> list[Mod
     return models
 
 
-def by_lagotto(models: Sequence[Model], options: ReadOptions, page: Page) -> Reading:
+def by_lagotto(models: Sequence[BlockClassifier], options: ReadOptions, page: LabelledPage) -> Extraction:
     try:
         document = read_html(page.html, page.url, options, models[fold_of(page.site, FOLDS)])
     except Unreadable:
-        return Reading()
-    return Reading(
+        return Extraction()
+    return Extraction(
         document.content, document.title, document.published and document.published.date().isoformat()
     )
 
 
-def by_trafilatura(page: Page) -> Reading:
+def by_trafilatura(page: LabelledPage) -> Extraction:
     import trafilatura
 
     # It scores best without comments, and with metadata read apart from the text.
     text = trafilatura.extract(page.html, url=page.url, include_comments=False) or ""
-    about = trafilatura.extract_metadata(page.html, page.url)
-    return Reading(text, about.title or "", about.date)
+    metadata = trafilatura.extract_metadata(page.html, page.url)
+    return Extraction(text, metadata.title or "", metadata.date)
 
 
-def measure(pages: Sequence[Page], reader: Callable[[Page], Reading]) -> dict[str, float]:
+def measure(pages: Sequence[LabelledPage], reader: Callable[[LabelledPage], Extraction]) -> dict[str, float]:
     began = time.process_time()
-    readings = list(zip(pages, map(reader, pages), strict=True))
+    extractions = list(zip(pages, map(reader, pages), strict=True))
     spent = time.process_time() - began
     groups = defaultdict(list)
-    for page, reading in readings:
+    for page, extraction in extractions:
         for kind in {"", page.kind if page.source == "wcxb" else ""}:
-            groups[page.source, kind].append(tally(page, reading.text))
+            groups[page.source, kind].append(tally(page, extraction.text))
     figures = {
         f"F1 {source} {kind}": f1(source, tallies) for (source, kind), tallies in sorted(groups.items())
     }
     figures["titles"] = fmean(
-        _squeeze(found.title) == _squeeze(page.title) for page, found in readings if page.title
+        _squeeze(found.title) == _squeeze(page.title) for page, found in extractions if page.title
     )
-    figures["dates"] = fmean(found.date == page.date for page, found in readings if page.date)
+    figures["dates"] = fmean(found.date == page.date for page, found in extractions if page.date)
     figures["CPU ms a page"] = 1000 * spent / len(pages)
     return figures
 

@@ -14,11 +14,11 @@ from turbohtml import Element, Text, parse
 
 from lagotto.reading.html.headline import find_headline
 from lagotto.reading.html.layout import Layout
-from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.metadata import PageMetadata
 from lagotto.reading.html.outline import Outline
 from lagotto.reading.html.tidy import tidy
 from training.labels import label
-from training.pages import Page
+from training.pages import LabelledPage
 
 _COPY_WEIGHT = 0.4
 # Zyte's labels are the cleanest, and trafilatura's snippets are the hard cases of their pages.
@@ -26,7 +26,7 @@ _PAGE_WEIGHTS = {"trafilatura": 1.2, "wcxb": 1.0, "zyte": 2.0}
 
 
 @dataclass(frozen=True)
-class Example:
+class TrainingExample:
     site: str
     layout: Layout
     labels: np.ndarray
@@ -34,35 +34,37 @@ class Example:
     original: bool
 
 
-def examples_of(page: Page, chance: random.Random) -> Iterator[Example]:
-    about, body = _open(page.html, page.url)
+def examples_of(page: LabelledPage, rng: random.Random) -> Iterator[TrainingExample]:
+    metadata, body = _open(page.html, page.url)
     outline = Outline(body)
     if len(outline.texts) < 2:
         return
     labels = label(page, outline.texts)
-    yield _example(page, about, outline, labels, original=True)
+    yield _example(page, metadata, outline, labels, original=True)
     if not page.text or not (labels > 0.5).any():
         return
     known = dict(zip((nodes[0] for nodes in outline.nodes), labels, strict=True))
-    if chance.random() < 0.5:
-        _shrink(outline, labels, chance)
+    if rng.random() < 0.5:
+        _shrink(outline, labels, rng)
     else:
-        translate(body, about, chance.choice(ALPHABETS))
-    if chance.random() < 0.3:
+        translate(body, metadata, rng.choice(ALPHABETS))
+    if rng.random() < 0.3:
         _scramble_names(body)
     outline = Outline(body)
     if len(outline.texts) > 1:
         labels = np.array([known.get(nodes[0], np.nan) for nodes in outline.nodes])
-        yield _example(page, about, outline, labels, original=False)
+        yield _example(page, metadata, outline, labels, original=False)
 
 
-def _open(html: str, url: str) -> tuple[Metadata, Element]:
+def _open(html: str, url: str) -> tuple[PageMetadata, Element]:
     tree = parse(html, positions=False)
-    return Metadata(tree, url), tidy(tree)
+    return PageMetadata(tree, url), tidy(tree)
 
 
-def _example(page: Page, about: Metadata, outline: Outline, labels: np.ndarray, *, original: bool) -> Example:
-    layout = Layout(outline, find_headline(outline, about), about)
+def _example(
+    page: LabelledPage, metadata: PageMetadata, outline: Outline, labels: np.ndarray, *, original: bool
+) -> TrainingExample:
+    layout = Layout(outline, find_headline(outline, metadata), metadata)
     known, labels = ~np.isnan(labels), np.nan_to_num(labels)
     if page.text:
         # Each page counts about the same, and within it a long block counts more than a short one.
@@ -71,16 +73,16 @@ def _example(page: Page, about: Metadata, outline: Outline, labels: np.ndarray, 
     else:
         weights = known / max(8, known.sum())
     weights *= _PAGE_WEIGHTS[page.source] * (1 if original else _COPY_WEIGHT)
-    return Example(page.site, layout, labels, weights, original)
+    return TrainingExample(page.site, layout, labels, weights, original)
 
 
-def _shrink(outline: Outline, labels: np.ndarray, chance: random.Random) -> None:
+def _shrink(outline: Outline, labels: np.ndarray, rng: random.Random) -> None:
     """Leave the start of the content and a few pieces of the rest, as on a small site."""
     content = labels > 0.5
-    keep = content & (content.cumsum() <= chance.choice((2, 4, 8, 16, 1000)))
-    share, piece = chance.choice((0, 0.05, 0.15, 0.4)), chance.choice((2, 5, 12))
+    keep = content & (content.cumsum() <= rng.choice((2, 4, 8, 16, 1000)))
+    share, piece = rng.choice((0, 0.05, 0.15, 0.4)), rng.choice((2, 5, 12))
     for start in range(0, len(labels), piece):
-        if chance.random() < share:
+        if rng.random() < share:
             keep[start : start + piece] |= ~content[start : start + piece]
     for nodes, kept, tag in zip(outline.nodes, keep, outline.tags, strict=True):
         if not kept and tag != "h1":
@@ -97,7 +99,7 @@ ALPHABETS = (
 )
 
 
-def translate(body: Element, about: Metadata, alphabet: tuple[int, int, float, bool]) -> None:
+def translate(body: Element, metadata: PageMetadata, alphabet: tuple[int, int, float, bool]) -> None:
     """Put the page into a made-up language, in which no known word helps."""
     first, letters, ratio, spaced = alphabet
 
@@ -114,10 +116,10 @@ def translate(body: Element, about: Metadata, alphabet: tuple[int, int, float, b
     for node in body.descendants:
         if isinstance(node, Text):
             node.data = sentence(node.data)
-    about.title = sentence(about.title)
-    about.meta = {
+    metadata.title = sentence(metadata.title)
+    metadata.meta = {
         name: sentence(text) if re.search("title|description", name) else text
-        for name, text in about.meta.items()
+        for name, text in metadata.meta.items()
     }
 
 

@@ -4,17 +4,17 @@ from collections import defaultdict
 
 import numpy as np
 
-from training.pages import WORD, Page
+from training.pages import WORD, LabelledPage
 
 _RUN = 3  # words in a row that count as a match
 
 
-def label(page: Page, texts: list[str]) -> np.ndarray:
+def label(page: LabelledPage, texts: list[str]) -> np.ndarray:
     """The share of each block that is main content, or NaN where the labels do not say."""
     return _from_snippets(page, texts) if page.source == "trafilatura" else _from_text(page.text, texts)
 
 
-def _from_snippets(page: Page, texts: list[str]) -> np.ndarray:
+def _from_snippets(page: LabelledPage, texts: list[str]) -> np.ndarray:
     labels = np.full(len(texts), np.nan)
     squeezed = ["".join(text.split()) for text in texts]
     for value, snippets in ((0, page.unwanted), (1, page.wanted)):

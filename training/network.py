@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit
 
-from lagotto.reading.html.model import Network
+from lagotto.reading.html.model import NetworkEnsemble
 
 _HIDDEN = (48, 24)
 _STEPS = 1500
@@ -21,7 +21,7 @@ def fit_network(
     weightings: Sequence[np.ndarray],
     dropout: float,
     random: np.random.Generator,
-) -> Network:
+) -> NetworkEnsemble:
     """One network for each weighting of the rows."""
     weights = sum(weightings)
     sample = rows[random.choice(len(rows), 50_000, p=weights / weights.sum())]
@@ -36,7 +36,7 @@ def fit_network(
             [first / spread[:, None], *matrices], [bias - (mean / spread) @ first, *biases], strict=True
         )
         members.append([array for matrix, bias in layers for array in (matrix.T, bias[:, None])])
-    return Network(
+    return NetworkEnsemble(
         low[:, None], high[:, None], *(np.ascontiguousarray(each) for each in zip(*members, strict=True))
     )
 

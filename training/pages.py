@@ -15,7 +15,7 @@ Tally = tuple[int, int, int]  # right, extra, missed
 
 
 @dataclass(frozen=True)
-class Page:
+class LabelledPage:
     source: str
     kind: str
     url: str
@@ -36,14 +36,14 @@ class Page:
         return names[-1] if names else labels[0]
 
 
-def load(folder: Path) -> Iterator[Page]:
+def load(folder: Path) -> Iterator[LabelledPage]:
     files = sorted(folder.glob("*.jsonl.gz"))
     if not files:
         raise SystemExit(f"{folder} holds no *.jsonl.gz file of labelled pages: see docs/reading.md")
     for file in files:
         with gzip.open(file, "rt", encoding="utf-8", newline="\n") as lines:
             for record in map(json.loads, lines):
-                yield Page(
+                yield LabelledPage(
                     record["source"],
                     record["page_type"],
                     record["url"] or "https://unknown.example/",
@@ -56,7 +56,7 @@ def load(folder: Path) -> Iterator[Page]:
                 )
 
 
-def tally(page: Page, text: str) -> Tally:
+def tally(page: LabelledPage, text: str) -> Tally:
     if page.source == "trafilatura":
         text = " ".join(text.split())
         right, extra = (

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import optimize, sparse, special
 
-from lagotto.reading.html.grams import BITS, Grams
 from lagotto.reading.html.layout import Layout
-from training.examples import Example
+from lagotto.reading.html.ngrams import BITS, HashedNgrams
+from training.examples import TrainingExample
 
 _STEPS = 25
 
 
-class Scorers:
+class LogisticScorers:
     """Holds the pages as sparse matrices, so that many subsets can be fitted cheaply."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[TrainingExample]) -> None:
         self._names = [_matrix(each.layout.names) for each in examples]
         self._words = [_matrix(each.layout.words) for each in examples]
         self._tasks = [_tasks(each.layout, each.labels, each.weights) for each in examples]
@@ -30,10 +30,10 @@ class Scorers:
         return np.column_stack(columns), _fit(words, wording, 0.03)[:, None]
 
 
-def _matrix(grams: Grams) -> sparse.csr_array:
-    edges = np.append(grams.starts, len(grams.hashes)).astype(np.int32)
-    entries = grams.scale.repeat(np.diff(edges)), grams.hashes.astype(np.int32), edges
-    return sparse.csr_array(entries, shape=(len(grams.starts), 1 << BITS))
+def _matrix(ngrams: HashedNgrams) -> sparse.csr_array:
+    edges = np.append(ngrams.starts, len(ngrams.hashes)).astype(np.int32)
+    entries = ngrams.scale.repeat(np.diff(edges)), ngrams.hashes.astype(np.int32), edges
+    return sparse.csr_array(entries, shape=(len(ngrams.starts), 1 << BITS))
 
 
 def _tasks(page: Layout, labels: np.ndarray, weights: np.ndarray) -> list[tuple]:
@@ -53,8 +53,8 @@ def _tasks(page: Layout, labels: np.ndarray, weights: np.ndarray) -> list[tuple]
     ]
 
 
-def _pick(grams: Grams) -> sparse.csr_array:
-    return sparse.eye_array(len(grams.starts), dtype=np.float32, format="csr")[grams.which]
+def _pick(ngrams: HashedNgrams) -> sparse.csr_array:
+    return sparse.eye_array(len(ngrams.starts), dtype=np.float32, format="csr")[ngrams.which]
 
 
 def _fit(strings: sparse.csr_array, tasks: Sequence[tuple], penalty: float) -> np.ndarray:

@@ -34,7 +34,7 @@ def paragraphs(texts):
 
 
 def site(middle="", *, prose=PROSE, title="How truffle dogs are trained", head="", after=""):
-    """An article among a site's furniture, with `middle` between its paragraphs."""
+    """An article among a site's boilerplate, with `middle` between its paragraphs."""
     menu = "".join(f'<li><a href="/section/{n}">Section {n}</a></li>' for n in range(8))
     teasers = "".join(
         f'<li><a href="/story/{n}">Another story that you may like {n}</a></li>' for n in range(5)

@@ -6,7 +6,7 @@ import pytest
 from lagotto.reading.html import choice
 from tests.reading.samples import PROSE, markdown_of, paragraphs, read_page, site
 
-FURNITURE = ["Section 3", "cookies", "Popular posts", "Another story", "All rights reserved"]
+BOILERPLATE = ["Section 3", "cookies", "Popular posts", "Another story", "All rights reserved"]
 LANGUAGES = {
     "en": PROSE,
     "ja": [
@@ -31,7 +31,7 @@ LANGUAGES = {
 
 
 @pytest.mark.parametrize("prose", LANGUAGES.values(), ids=LANGUAGES)
-def test_the_article_is_kept_and_the_furniture_left(prose):
+def test_the_article_is_kept_and_the_boilerplate_left(prose):
     content = markdown_of(site(prose=prose))
     assert content == "\n\n".join(["# How truffle dogs are trained", *prose])
 
@@ -133,7 +133,7 @@ def test_advanced_depth_keeps_comments_and_collapsed_sections():
     assert "old oaks" not in basic
     assert "old oaks" in advanced
     assert "learned in a week" in advanced
-    assert not [text for text in FURNITURE if text in advanced]
+    assert not [text for text in BOILERPLATE if text in advanced]
 
 
 def test_trafilatura_is_asked_when_almost_nothing_is_kept(monkeypatch):

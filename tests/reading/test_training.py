@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from lagotto.reading.html.model import Model
+from lagotto.reading.html.model import BlockClassifier
 from lagotto.reading.html.page import read_html
 from lagotto.types import ReadOptions
 from tests.reading.samples import URL, site
@@ -35,9 +35,9 @@ def test_training_is_repeatable_and_learns_what_the_labels_say(pages, tmp_path, 
     monkeypatch.setattr(network, "_STEPS", 100)
 
     def build(path):
-        chance = random.Random(0)
-        fit([example for page in pages for example in examples_of(page, chance)], 0).save(path)
-        return Model.load(path)
+        rng = random.Random(0)
+        fit([example for page in pages for example in examples_of(page, rng)], 0).save(path)
+        return BlockClassifier.load(path)
 
     one, other = build(tmp_path / "one.npz"), build(tmp_path / "other.npz")
     assert np.array_equal(one.second.weights1, other.second.weights1)

@@ -9,7 +9,7 @@ from lagotto import urls
 from lagotto.reading.dates import parse_date
 from lagotto.reading.html.links import CONTEXT_LENGTH
 from lagotto.reading.html.writer import convert
-from lagotto.reading.text import once
+from lagotto.reading.text import unique_links
 from lagotto.types import Document, Link, ReadOptions
 
 
@@ -25,7 +25,9 @@ def read_feed(text: str, url: str, options: ReadOptions) -> Document | None:
         blocks += (_write(entry, url, options) for entry in found.entries)
         content = "\n\n".join(filter(None, blocks))
     links = (
-        once(filter(None, (_link(entry, url, options) for entry in found.entries))) if options.links else ()
+        unique_links(filter(None, (_link(entry, url, options) for entry in found.entries)))
+        if options.links
+        else ()
     )
     return Document(url, "file", title, content, parse_date(found.updated), links=links)
 

@@ -3,7 +3,7 @@
 import re
 
 from lagotto import urls
-from lagotto.reading.text import once
+from lagotto.reading.text import unique_links
 from lagotto.types import Document, Link, ReadOptions
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -21,7 +21,7 @@ def read_sitemap(text: str, root: str, url: str, options: ReadOptions) -> Docume
         for literal, escaped in re.findall(entry, _COMMENT.sub("", text), re.IGNORECASE)
     )
     targets = (urls.resolve(url, reference) for reference in references if reference.strip())
-    links = once(Link(urls.without_fragment(target)) for target in targets if target)
+    links = unique_links(Link(urls.without_fragment(target)) for target in targets if target)
     content = "\n".join(link.url for link in links) if options.content else ""
     return Document(
         url, "sitemap" if name.lower() == "urlset" else "sitemap-index", content=content, links=links

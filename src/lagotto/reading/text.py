@@ -22,11 +22,11 @@ def read_text(text: str, media_type: str, url: str, options: ReadOptions) -> Doc
 
 
 def file_document(url: str, title: str, content: str, options: ReadOptions, *, markdown: bool) -> Document:
-    links = once(_links(content, url, markdown, options.link_context)) if options.links else ()
+    links = unique_links(_links(content, url, markdown, options.link_context)) if options.links else ()
     return Document(url, "file", title, content if options.content else "", links=links)
 
 
-def once(links: Iterable[Link]) -> tuple[Link, ...]:
+def unique_links(links: Iterable[Link]) -> tuple[Link, ...]:
     first: dict[str, Link] = {}
     for link in links:
         first.setdefault(link.url, link)

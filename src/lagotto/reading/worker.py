@@ -8,7 +8,7 @@ import time
 
 from msgspec.structs import replace
 
-from lagotto.reading.html.model import shipped
+from lagotto.reading.html.model import shipped_classifier
 from lagotto.reading.read import read
 from lagotto.reading.request import MAX_READ_SECONDS, ReadRequest
 from lagotto.runtime.child import ParentConnection
@@ -21,7 +21,7 @@ def main() -> None:
     parent = ParentConnection()
     if sys.platform == "linux":
         os.nice(4)  # on full CPUs the server goes first, since every request waits for it
-    shipped()  # now, so that no caller waits for it
+    shipped_classifier()  # now, so that no caller waits for it
     gc.freeze()
     gc.set_threshold(50_000)  # a page makes many short-lived objects and few cycles
     parent.serve(ReadRequest, _read)

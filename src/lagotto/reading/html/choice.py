@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from lagotto.reading.html.features import sigmoid
 from lagotto.reading.html.layout import STOP, Doubles, Layout
-from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.model import Model, shipped
-from lagotto.reading.html.outline import CONTROLS, FURNITURE, Outline, Within
+from lagotto.reading.html.metadata import PageMetadata
+from lagotto.reading.html.model import BlockClassifier, shipped_classifier
+from lagotto.reading.html.outline import BOILERPLATE, CONTROLS, Outline, Within
 from lagotto.types import ExtractDepth
 
 Mask = NDArray[np.bool_]
@@ -28,16 +28,20 @@ _MEMBERS = frozenset(("li", "tr", "dt", "dd"))
 
 
 def choose(
-    outline: Outline, headline: int | None, about: Metadata, depth: ExtractDepth, model: Model | None
+    outline: Outline,
+    headline: int | None,
+    metadata: PageMetadata,
+    depth: ExtractDepth,
+    model: BlockClassifier | None,
 ) -> list[bool]:
-    page = Layout(outline, headline, about)
-    chance = sigmoid((model or shipped()).logits(page).astype(np.float64))
-    keep = chance >= _threshold(chance, page.size)
-    allowed = page.within & FURNITURE == 0
+    page = Layout(outline, headline, metadata)
+    probability = sigmoid((model or shipped_classifier()).logits(page).astype(np.float64))
+    keep = probability >= _threshold(probability, page.size)
+    allowed = page.within & BOILERPLATE == 0
     generous = depth == "advanced" or page.count <= _FEW_BLOCKS
     if generous:
-        keep |= allowed & (chance > _POSSIBLE)
-    keep |= allowed & _holes(outline, page, chance, keep, generous)
+        keep |= allowed & (probability > _POSSIBLE)
+    keep |= allowed & _missed_blocks(outline, page, probability, keep, generous)
     if depth == "advanced":
         keep |= allowed & _discussion(outline, page)
     # Within the content, a heading goes with what follows it.
@@ -46,27 +50,29 @@ def choose(
     return kept
 
 
-def _threshold(chance: Doubles, size: Doubles) -> float:
+def _threshold(probability: Doubles, size: Doubles) -> float:
     """The best cut is about half of the F1 that can be expected, so it sinks where nothing is certain."""
-    order = np.argsort(-chance)
-    found = (chance * size)[order].cumsum()
+    order = np.argsort(-probability)
+    found = (probability * size)[order].cumsum()
     expected = 2 * found / (size[order].cumsum() + found[-1])
-    return min(0.54 * float(expected.max()), float(chance[order[0]]))
+    return min(0.54 * float(expected.max()), float(probability[order[0]]))
 
 
-def _holes(outline: Outline, page: Layout, chance: Doubles, keep: Mask, generous: bool) -> Mask:
+def _missed_blocks(outline: Outline, page: Layout, probability: Doubles, keep: Mask, generous: bool) -> Mask:
     """Blocks that were left out from among kept ones, and plainly belong with them."""
     owner = page.around[0]
     sizes, kept = page.in_boxes(np.array([page.size, page.size * keep]))
     mostly = kept > sizes / 2
-    holes: Mask = page.lies_in(Within.CODE) & (mostly[page.around[:2]].any(axis=0) | (chance > _POSSIBLE))
+    missed: Mask = page.lies_in(Within.CODE) & (
+        mostly[page.around[:2]].any(axis=0) | (probability > _POSSIBLE)
+    )
 
     so_far = keep.cumsum()
     sentence = ((page.last == STOP) & (page.linked < 0.9)) | page.lies_in(Within.DETAILS)
     likely = generous | (sentence & (so_far > 0) & (so_far < so_far[-1]) & ~page.lies_in(Within.FIGURE))
     for block in np.flatnonzero(mostly[owner] & ~keep).tolist():
         if outline.tags[block] in _MEMBERS or (likely[block] and _UNNAMED.fullmatch(outline.names[block])):
-            holes[block] = True
+            missed[block] = True
 
     # A list or table that kept text leads into, even if it is only links.
     for box in np.flatnonzero(~mostly & (np.bincount(owner, keep, len(sizes))[page.parent] > 0)).tolist():
@@ -74,12 +80,14 @@ def _holes(outline: Outline, page: Layout, chance: Doubles, keep: Mask, generous
         if start and name.startswith(_COLLECTIONS):
             led = keep[start - 1] or (page.rank[start - 1] > 0 and keep[max(start - 2, 0)])
             enclosed = name.count("<") == 1 and keep[end : end + 1].any() and not _ASIDE.search(name)
-            holes[start:end] |= bool(led and (kept[box] or enclosed or _UNNAMED.fullmatch(name)))
+            missed[start:end] |= bool(led and (kept[box] or enclosed or _UNNAMED.fullmatch(name)))
 
     # The odd ones out of a long series, such as cards. Paragraphs are alike without being one.
     repeats, taken = np.bincount(page.template), np.bincount(page.template, keep)
-    holes |= ((repeats >= _SERIES) & (taken > 0.6 * repeats))[page.template] & ~page.lies_in(Within.PARAGRAPH)
-    return holes
+    missed |= ((repeats >= _SERIES) & (taken > 0.6 * repeats))[page.template] & ~page.lies_in(
+        Within.PARAGRAPH
+    )
+    return missed
 
 
 def _discussion(outline: Outline, page: Layout) -> Mask:

@@ -7,31 +7,33 @@ from turbohtml import Element, Node
 
 from lagotto.reading.html.choice import choose
 from lagotto.reading.html.headline import choose_title, find_headline
-from lagotto.reading.html.metadata import Metadata
-from lagotto.reading.html.model import Model
-from lagotto.reading.html.outline import BLOCK_TAGS, FURNITURE, HEADINGS, IMAGES, WITHIN, Outline, Within
+from lagotto.reading.html.metadata import PageMetadata
+from lagotto.reading.html.model import BlockClassifier
+from lagotto.reading.html.outline import BLOCK_TAGS, BOILERPLATE, HEADINGS, IMAGES, WITHIN, Outline, Within
 from lagotto.types import ReadOptions
 
-# With no classes and no layout table, a page has no furniture but what its tags declare.
-_DESIGNED = "div[class], div[id], ul[class], p[class], td[width], td td"
-_MOST_BLOCKS = 50_000  # any more is a dump of data, in which furniture is not worth the memory to find
+# With no classes and no layout table, a page has no boilerplate but what its tags declare.
+_STYLED_MARKUP = "div[class], div[id], ul[class], p[class], td[width], td td"
+_MOST_BLOCKS = 50_000  # any more is a dump of data, in which boilerplate is not worth the memory to find
 _FIGURE, _IN_MAIN = int(Within.FIGURE), int(Within.ARTICLE | Within.MAIN)
 _SEPARATORS = BLOCK_TAGS | {"td", "th"}
 
 
-class Content:
-    def __init__(self, body: Element, about: Metadata, options: ReadOptions, model: Model | None) -> None:
+class MainContent:
+    def __init__(
+        self, body: Element, metadata: PageMetadata, options: ReadOptions, model: BlockClassifier | None
+    ) -> None:
         outline = Outline(body)
         if only_menus := _only_headings(outline.tags):
             outline = Outline(body, menus=True)
-        headline = find_headline(outline, about)
-        if not only_menus and 1 < len(outline.texts) <= _MOST_BLOCKS and body.select_one(_DESIGNED):
-            keep = choose(outline, headline, about, options.depth, model)
+        headline = find_headline(outline, metadata)
+        if not only_menus and 1 < len(outline.texts) <= _MOST_BLOCKS and body.select_one(_STYLED_MARKUP):
+            keep = choose(outline, headline, metadata, options.depth, model)
         else:
-            keep = [not counts[WITHIN] & FURNITURE for counts in outline.counts]
+            keep = [not counts[WITHIN] & BOILERPLATE for counts in outline.counts]
             if _only_headings(compress(outline.tags, keep)):  # a table of contents, say
                 keep = [True] * len(keep)
-        self.title = choose_title(about, "" if headline is None else outline.texts[headline])
+        self.title = choose_title(metadata, "" if headline is None else outline.texts[headline])
         # A Markdown document opens with its title. Plain text could not tell that from a first line.
         if headline is not None and options.format == "markdown":
             keep[headline] |= outline.texts[headline].startswith(self.title)
@@ -39,7 +41,7 @@ class Content:
         self.start = headline if headline is not None else next(compress(range(len(keep)), keep), 0)
         self._keep = keep
         self._before = [0, *accumulate(keep)]
-        self._stray = [not self._is_among(at, within) for at, within, _ in outline.gaps]
+        self._gap_is_outside = [not self._is_among(at, within) for at, within, _ in outline.gaps]
 
     @property
     def length(self) -> int:
@@ -50,8 +52,8 @@ class Content:
         outline = self.outline
         places = [
             (2 * at, nodes)
-            for (at, _, nodes), stray in zip(outline.gaps, self._stray, strict=True)
-            if not stray
+            for (at, _, nodes), is_outside in zip(outline.gaps, self._gap_is_outside, strict=True)
+            if not is_outside
         ]
         for at, counts in enumerate(outline.counts):
             if counts[IMAGES] and (
@@ -76,20 +78,20 @@ class Content:
         for nodes, kept, dropped in zip(outline.nodes, self._keep, gone, strict=True):
             if not (kept or dropped):
                 self._drop(nodes)
-        for _, _, nodes in compress(outline.gaps, self._stray):
+        for _, _, nodes in compress(outline.gaps, self._gap_is_outside):
             self._drop(nodes)
 
     def _is_among(self, at: int, within: int) -> bool:
         """Whether what stands before block `at` is in the content. A caption may lie next to it."""
         before, count = self._before, len(self._keep)
-        if within & FURNITURE or (count and before[min(at + 2, count)] == before[max(at - 2, 0)]):
+        if within & BOILERPLATE or (count and before[min(at + 2, count)] == before[max(at - 2, 0)]):
             return False
         return 0 < before[at] < before[-1] or bool(within & _IN_MAIN) or before[-1] == count
 
     def _drop(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             # An emptied block still parts the text around it, and an emptied cell keeps its column.
-            if type(node) is Element and (node.tag in _SEPARATORS or node in self.outline.holders):
+            if type(node) is Element and (node.tag in _SEPARATORS or node in self.outline.block_parents):
                 node.clear()
             else:
                 node.extract()

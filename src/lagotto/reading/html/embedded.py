@@ -8,35 +8,35 @@ from typing import Any
 
 from turbohtml import parse
 
-from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.metadata import PageMetadata
 
 _ASSIGNMENT = re.compile(r"\b__\w{1,40}(?:['\"]\])?\s*=\s*(JSON\.parse\()?(?=[{\[\"])")
 _BODY_KEY = re.compile(
     r"(?:article|post|story|main|full|raw)?_?(?:body|content|text|html|markdown|rendered|cooked)+_?(?:html)?",
     re.IGNORECASE,
 )
-_NOT_THE_PAGE = re.compile(
+_BOILERPLATE_KEY = re.compile(
     r"i18n|locale|translation|messages|consent|cookie|footer|menu|nav|related|legal", re.IGNORECASE
 )
 _TAG = re.compile(r"</(?:p|div|h\d|li|a|b|em|strong)>|<br")
 _SHORTEST = 100
 
 
-def declared_article(about: Metadata) -> str:
+def declared_article(metadata: PageMetadata) -> str:
     """JSON-LD's article, as HTML."""
-    return "" if _is_paywalled(about) else _as_html(about.fact("articleBody"))
+    return "" if _is_paywalled(metadata) else _as_html(metadata.json_ld_value("articleBody"))
 
 
-def state_article(source: str, about: Metadata) -> str:
+def state_article(source: str, metadata: PageMetadata) -> str:
     """The prose in a script shell's state, as HTML."""
-    if _is_paywalled(about):
+    if _is_paywalled(metadata):
         return ""
     texts = dict.fromkeys(text for state in _states(source) for text in _prose(state))
     return "".join(map(_as_html, texts)) if sum(map(len, texts)) >= _SHORTEST else ""
 
 
-def _is_paywalled(about: Metadata) -> bool:
-    return any(str(thing.get("isAccessibleForFree")).lower() == "false" for thing in about.things)
+def _is_paywalled(metadata: PageMetadata) -> bool:
+    return any(str(item.get("isAccessibleForFree")).lower() == "false" for item in metadata.json_ld)
 
 
 def _states(source: str) -> Iterator[Any]:
@@ -58,7 +58,7 @@ def _prose(state: Any) -> Iterator[str]:
     while pending:
         key, value = pending.pop()
         if isinstance(value, dict):
-            pending += [item for item in reversed(value.items()) if not _NOT_THE_PAGE.search(item[0])]
+            pending += [item for item in reversed(value.items()) if not _BOILERPLATE_KEY.search(item[0])]
         elif isinstance(value, list):
             pending += [(key, item) for item in reversed(value)]
         elif isinstance(value, str) and len(key) < 30 and _BODY_KEY.fullmatch(key) and _reads_as_prose(value):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from lagotto.reading.html import layout, outline
-from lagotto.reading.html.grams import Floats
 from lagotto.reading.html.layout import Doubles, Layout
+from lagotto.reading.html.ngrams import Floats
 from lagotto.reading.html.outline import Within
 
 _FLAGS = np.array([[flag.value] for flag in Within])
@@ -14,11 +14,16 @@ _TAGS = np.arange(1, layout.TAGS["h4"])[:, None]
 _OPENINGS = np.array([[layout.LOWER], [layout.DIGIT], [layout.OTHER]])
 _ENDINGS = np.array([[layout.DIGIT], [layout.STOP], [layout.COLON], [layout.OTHER]])
 _CHARACTERS = [layout.UPPER, layout.DIGIT, layout.STOP, layout.COMMA, layout.MONEY, layout.OTHER]
-_MARKUP = [outline.LINKS, outline.JUMPS, outline.OUTWARD, *range(outline.IMAGES, outline.ELEMENTS + 1)]
+_MARKUP = [
+    outline.LINKS,
+    outline.FRAGMENT_LINKS,
+    outline.ABSOLUTE_LINKS,
+    *range(outline.IMAGES, outline.ELEMENTS + 1),
+]
 _SHORTEST_PROSE = 50
 
 
-def first_look(page: Layout, names: Floats, words: Floats) -> Floats:
+def page_features(page: Layout, names: Floats, words: Floats) -> Floats:
     """From the page itself, and from the scores of its class names and its wording."""
     count, size, linked, owner = page.count, page.size, page.linked, page.around[0]
     plain = size * (1 - linked)
@@ -49,7 +54,9 @@ def first_look(page: Layout, names: Floats, words: Floats) -> Floats:
         wording[page.starts],
         gathered / (gathered[core] + 1),
     )
-    extras = page.in_boxes(np.vstack([page.echo * size, page.counts[[outline.IMAGES, outline.CONTROLS]]]))
+    extras = page.in_boxes(
+        np.vstack([page.metadata_overlap * size, page.counts[[outline.IMAGES, outline.CONTROLS]]])
+    )
     neighbour = np.array([size, linked, wording, page.rank > 0, own_name, guess])
     features = _stack(
         count,
@@ -90,13 +97,13 @@ def _own(page: Layout) -> tuple[Any, ...]:
         page.size,
         page.linked,
         page.counts[_MARKUP],
-        page.counts[[outline.STRONG_LENGTH, outline.SLANTED_LENGTH]] / page.lengths,
+        page.counts[[outline.STRONG_LENGTH, outline.ITALIC_LENGTH]] / page.lengths,
         page.characters[_CHARACTERS] / page.size,
         page.characters[layout.STOP],
         page.first == _OPENINGS,
         page.last == _ENDINGS,
         page.tags == _TAGS,
-        page.echo,
+        page.metadata_overlap,
         (page.within & _FLAGS) > 0,
         np.bincount(same)[same],
         same <= np.maximum.accumulate(np.concatenate(([-1], same[:-1]))),  # said before
@@ -120,11 +127,11 @@ def _place(page: Layout, prose: Doubles, likely: Doubles, core: np.intp, shares:
         at - anchor,
         abs(at - anchor),
         at >= anchor,
-        _kinship(page, anchor, shares),
+        _tree_distance(page, anchor, shares),
         at - start,
         at - end,
         (at >= start) & (at < end),
-        _kinship(page, start, shares),
+        _tree_distance(page, start, shares),
         page.described is not None,
         0 if page.described is None else at - page.described,
     )
@@ -157,14 +164,14 @@ def _lowest_above(page: Layout, scores: Floats) -> Floats:
     return scores
 
 
-def second_look(page: Layout, logits: Floats) -> Floats:
-    """What the first look made of each block, and of its neighbours, its boxes and its template."""
+def neighbour_features(page: Layout, logits: Floats) -> Floats:
+    """What the first network made of each block, and of its neighbours, its boxes and its template."""
     count, size = page.count, page.size
     at = np.arange(count)
-    chance = sigmoid(logits.astype(np.float64))
-    mass = size * chance
+    probability = sigmoid(logits.astype(np.float64))
+    mass = size * probability
     total = mass.sum() + 1
-    amounts = np.array([size, mass, chance])
+    amounts = np.array([size, mass, probability])
     sums = page.in_boxes(amounts)
     share = sums[1] / total
     # The box that would score the best F1 if it were taken whole.
@@ -173,7 +180,7 @@ def second_look(page: Layout, logits: Floats) -> Floats:
     others = (sums[1][page.around] - mass) / (sums[0][page.around] - size)
     heading = page.last_heading()
     template, owner = page.template, page.around[0]
-    sure = chance > 0.6
+    sure = probability > 0.6
     so_far = mass.cumsum()
     return _stack(
         count,
@@ -181,18 +188,18 @@ def second_look(page: Layout, logits: Floats) -> Floats:
         page.linked,
         page.rank > 0,
         logits,
-        *(page.beside(chance, step) for step in (-2, -1, 1, 2)),
+        *(page.beside(probability, step) for step in (-2, -1, 1, 2)),
         *(side[1] / (side[0] + 1) for reach in (3, 10) for side in page.nearby(amounts[:2], reach)),
         others,
         share[page.around],
         (sums[2] / (page.ends - page.starts))[page.around[:2]],
-        chance[page.starts[owner]],
+        probability[page.starts[owner]],
         fit[best],
         (at >= page.starts[best]) & (at < page.ends[best]),
         at - page.starts[best],
         at - page.ends[best],
-        _kinship(page, mass.argmax(), sums[0] / size.sum()),
-        chance[heading],
+        _tree_distance(page, mass.argmax(), sums[0] / size.sum()),
+        probability[heading],
         np.bincount(heading, mass)[heading] / np.bincount(heading, size)[heading],
         np.bincount(template, mass)[template] / np.bincount(template, size)[template],
         np.bincount(template, mass)[template] / total,
@@ -204,7 +211,7 @@ def second_look(page: Layout, logits: Floats) -> Floats:
         size / total,
         total,
         total / size.sum(),
-        (mass * chance).sum() / total,
+        (mass * probability).sum() / total,
     )
 
 
@@ -212,7 +219,7 @@ def sigmoid(logits: Doubles) -> Doubles:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def _kinship(page: Layout, block: int | np.intp, shares: Doubles) -> Doubles:
+def _tree_distance(page: Layout, block: int | np.intp, shares: Doubles) -> Doubles:
     """How many boxes up from `block` each block joins it, and that box's share of the page."""
     line = (page.starts <= block) & (page.ends > block)
     steps = (line.sum() - page.down_path(line.astype(np.float64))).astype(np.intp)

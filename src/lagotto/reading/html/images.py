@@ -6,20 +6,20 @@ from itertools import islice
 
 from turbohtml import Element
 
-from lagotto.reading.html.links import Resolver
+from lagotto.reading.html.links import LinkResolver
 from lagotto.types import Image
 
 _LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy")
 _SETS = ("data-srcset", "data-lazy-srcset", "srcset")
 _CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,|\s+(\d+(?:\.\d+)?)?[^,]*|$)")
-_SPECKS = frozenset(("0", "1", "2", "0px", "1px"))
+_PIXEL_SIZES = frozenset(("0", "1", "2", "0px", "1px"))
 _DESCRIPTION_LENGTH = 300
 
 
-def source_of(image: Element, resolve: Resolver) -> str | None:
+def source_of(image: Element, resolve: LinkResolver) -> str | None:
     """None for a tracking pixel, a spacer, or a picture with no address."""
     attr = image.attr
-    if attr("width") in _SPECKS or attr("height") in _SPECKS:
+    if attr("width") in _PIXEL_SIZES or attr("height") in _PIXEL_SIZES:
         return None
     for name in (*_LAZY, "src"):
         if (
@@ -38,7 +38,7 @@ def source_of(image: Element, resolve: Resolver) -> str | None:
     return None
 
 
-def describe(elements: Iterable[Element], resolve: Resolver) -> dict[str, Image]:
+def describe(elements: Iterable[Element], resolve: LinkResolver) -> dict[str, Image]:
     """By address, each with its alt text or else its caption."""
     images: dict[str, Image] = {}
     for element in elements:

@@ -7,17 +7,17 @@ from turbohtml import Element, Node, Text
 
 from lagotto.reading.html.code import ticks_around
 from lagotto.reading.html.images import source_of
-from lagotto.reading.html.links import Resolver
+from lagotto.reading.html.links import LinkResolver
 from lagotto.reading.html.outline import BLOCK_TAGS
 
 BREAK = "\0"  # stands for `<br>` until white space is settled; the parser leaves no NUL in text
 
 _MARKS = {"b": "**", "strong": "**", "i": "*", "em": "*", "del": "~~", "s": "~~", "strike": "~~"}
 _CODE = frozenset(("code", "kbd", "samp", "tt"))
-_APART = BLOCK_TAGS | {"td", "th", "button", "label"}
+_SPACED_TAGS = BLOCK_TAGS | {"td", "th", "button", "label"}
 # Only what would turn text into a tag, a link or code is escaped, so that `ensure_ascii` can be searched for.
 _ACTIVE = re.compile(r"`|<(?=[A-Za-z/!?]|$)|(?<=\])\(|\\(?=[!-/:-@\[-`{-~]|$)")
-_SUSPECT = re.compile(r"[`<\]\\]").search
+_may_need_escape = re.compile(r"[`<\]\\]").search
 _PLAIN_BRACKETS = re.compile(r"[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*")
 _BARE_BRACKET = re.compile(r"(!\[[^\[\]]*\]\([^()]*\)|`[^`]*`|\\.)|([\[\]])")
 _PERMALINK_MARKS = "¶#§🔗⚓\ufe0e\ufe0f\u200b \n\t"
@@ -25,10 +25,10 @@ _NOT_A_POWER = re.compile(r"\W*|st|nd|rd|th|er|re|ème|TM|SM|\[.*")
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
-class Inline:
+class InlineWriter:
     """Writes nodes as one line of Markdown or of plain text, with white space as it stands in the page."""
 
-    def __init__(self, resolve: Resolver, *, markdown: bool) -> None:
+    def __init__(self, resolve: LinkResolver, *, markdown: bool) -> None:
         self.markdown = markdown
         self._resolve = resolve
         self._open: set[str] = set()  # marks that are in force, which must not be nested
@@ -38,7 +38,7 @@ class Inline:
         for node in nodes:
             if type(node) is Text:
                 data = node.data
-                line += _escape(data) if self.markdown and _SUSPECT(data) else data
+                line += _escape(data) if self.markdown and _may_need_escape(data) else data
             elif type(node) is Element:
                 tag = node.tag
                 if tag == "span":
@@ -93,7 +93,7 @@ class Inline:
 
     def _rich(self, code: Element) -> str:
         """Inline code with line breaks in it."""
-        lines = Inline(self._resolve, markdown=False).write(code).split(BREAK)
+        lines = InlineWriter(self._resolve, markdown=False).write(code).split(BREAK)
         return BREAK.join(map(self.code, lines))
 
     def _other(self, element: Element, tag: str) -> str:
@@ -119,7 +119,7 @@ class Inline:
                 return _wrap(text, "“", "”")
             case "li":
                 return f"{BREAK}{text}{BREAK}"
-        return f" {text} " if tag in _APART else text
+        return f" {text} " if tag in _SPACED_TAGS else text
 
 
 def _has_markup(code: Element) -> bool:

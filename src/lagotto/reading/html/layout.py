@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lagotto.reading.html.grams import Floats, Grams, Indices
-from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.metadata import PageMetadata
+from lagotto.reading.html.ngrams import Floats, HashedNgrams, Indices
 from lagotto.reading.html.outline import ELEMENTS, HEADINGS, LINK_LENGTH, WITHIN, Outline, Within
 
 Doubles = NDArray[np.float64]
@@ -39,11 +39,11 @@ def _character_classes() -> NDArray[np.uint8]:
 class Layout:
     """It holds no part of the tree, so training can keep many."""
 
-    def __init__(self, outline: Outline, headline: int | None, about: Metadata) -> None:
+    def __init__(self, outline: Outline, headline: int | None, metadata: PageMetadata) -> None:
         self.count = count = len(outline.texts)
         self.headline = headline
-        self.names = Grams.of(outline.names + outline.box_names)
-        self.words = Grams.of([text[:_OPENING] for text in outline.texts])
+        self.names = HashedNgrams.of(outline.names + outline.box_names)
+        self.words = HashedNgrams.of([text[:_OPENING] for text in outline.texts])
         self.tags = np.array([TAGS.get(tag, 0) for tag in outline.tags])
         self.rank = np.maximum(self.tags - TAGS["h1"] + 1, 0)  # of a heading
         counts = np.fromiter(chain.from_iterable(outline.counts), np.int32, count * (ELEMENTS + 1))
@@ -51,7 +51,7 @@ class Layout:
         self.within = self.counts[WITHIN]
         self._measure(outline.texts)
         self._nest(outline.boxes)
-        self._compare(outline.texts, about)
+        self._compare(outline.texts, metadata)
 
     def _measure(self, texts: list[str]) -> None:
         self.lengths = np.fromiter(map(len, texts), np.intp, self.count)
@@ -83,14 +83,14 @@ class Layout:
             self.around[level] = owner
             owner = self.parent[owner]
 
-    def _compare(self, texts: list[str], about: Metadata) -> None:
+    def _compare(self, texts: list[str], metadata: PageMetadata) -> None:
         """How the blocks bear out what the page says about itself."""
-        kinds, description = about.kinds, about.say("description", "og:description")
+        kinds, description = metadata.kinds, metadata.meta_value("description", "og:description")
         self.kinds = [kind in kinds for kind in _KINDS]
         opening = description[:40] if len(description) > 20 else "\0"
         self.described = next((n for n, text in enumerate(texts) if opening in text), None)
-        claims = (about.title, f"{description} {about.fact('description')}")
-        self.echo = np.array([self.words.share_with(claim[:2000]) for claim in claims])
+        claims = (metadata.title, f"{description} {metadata.json_ld_value('description')}")
+        self.metadata_overlap = np.array([self.words.share_with(claim[:2000]) for claim in claims])
 
     def lies_in(self, place: Within) -> NDArray[np.bool_]:
         return np.asarray(self.within & place.value, np.bool_)

@@ -1,4 +1,4 @@
-"""Every link of a page, and whether it belongs to the content or to the site's furniture."""
+"""Every link of a page, and whether it belongs to the content or to the site's boilerplate."""
 
 from turbohtml import Element, Node
 
@@ -19,7 +19,7 @@ _TEXT_LENGTH = 200
 CONTEXT_LENGTH = 300
 
 
-class Resolver:
+class LinkResolver:
     """Makes a page's references absolute. Pages repeat their links, so each is worked out once."""
 
     def __init__(self, base: str) -> None:
@@ -43,7 +43,7 @@ class Resolver:
         return urls.resolve(self._base, reference) if mark else self.page(path)
 
 
-def furniture(root: Node) -> list[Element]:
+def boilerplate_elements(root: Node) -> list[Element]:
     """Navigation, headers, footers and sidebars, as far as the markup declares them."""
     found = []
     for element in root.iter_elements(_WRAPPERS):
@@ -58,8 +58,10 @@ def furniture(root: Node) -> list[Element]:
     return found
 
 
-def find_links(root: Node, resolve: Resolver, *, context: bool) -> tuple[Link, ...]:
-    aside = {anchor for element in furniture(root) for anchor in element.iter_elements(("a", "area"))}
+def page_links(root: Node, resolve: LinkResolver, *, context: bool) -> tuple[Link, ...]:
+    aside = {
+        anchor for element in boilerplate_elements(root) for anchor in element.iter_elements(("a", "area"))
+    }
     links: dict[str, Link] = {}
     contexts: dict[Node, str] = {}
     for element in root.iter_elements(("a", "area", "frame")):

@@ -14,7 +14,7 @@ _LAYOUTS = {
 }
 
 
-def settle_maths(page: Document, scripts: list[Element]) -> None:
+def normalize_maths(page: Document, scripts: list[Element]) -> None:
     """Leave each formula as one `<math>` that holds its TeX between dollar signs."""
     for math in list(page.iter_elements("math")):
         source = math.select_one('annotation[encoding*="tex" i]')

@@ -12,7 +12,7 @@ from lagotto import urls
 _LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8})*(?![a-z])")
 
 
-class Metadata:
+class PageMetadata:
     """Reads the head, so it must be made before the page is tidied."""
 
     def __init__(self, page: Document, url: str) -> None:
@@ -20,14 +20,14 @@ class Metadata:
         self.title = ""
         self.meta: dict[str, str] = {}
         self.related: dict[str, str] = {}  # `<link>` targets, by their `rel`
-        self.things: list[dict[str, Any]] = []  # JSON-LD
+        self.json_ld: list[dict[str, Any]] = []  # JSON-LD
         self.scripted = False
         base = None
         for element in page.iter_elements(("meta", "link", "script", "title", "base")):
             tag, attr = element.tag, element.attr
             if tag == "script":
                 if attr("type") == "application/ld+json":
-                    self.things += _things(element.text)
+                    self.json_ld += _json_ld_items(element.text)
                 else:
                     self.scripted = True
             elif tag == "meta":
@@ -47,17 +47,17 @@ class Metadata:
         self.refresh = self._refresh(page, url) if "refresh" in self.meta else None
         declared = page.root and (page.root.attr("lang") or page.root.attr("xml:lang"))
         language = _LANGUAGE.match(
-            (declared or self.say("content-language", "og:locale")).lower().replace("_", "-")
+            (declared or self.meta_value("content-language", "og:locale")).lower().replace("_", "-")
         )
         self.language = language[0] if language else None
 
-    def say(self, *names: str) -> str:
+    def meta_value(self, *names: str) -> str:
         """The first of these `<meta>` values that the page has."""
         return next((" ".join(unescape(self.meta[name]).split()) for name in names if name in self.meta), "")
 
-    def fact(self, key: str) -> str:
+    def json_ld_value(self, key: str) -> str:
         """The first JSON-LD text under `key`."""
-        return next((thing[key] for thing in self.things if isinstance(thing.get(key), str)), "")
+        return next((item[key] for item in self.json_ld if isinstance(item.get(key), str)), "")
 
     def link(self, *rels: str) -> str | None:
         targets = (urls.resolve(self.base, self.related[rel]) for rel in rels if rel in self.related)
@@ -71,7 +71,9 @@ class Metadata:
     @property
     def kinds(self) -> str:
         """The types that the page claims, such as `article` or `product`."""
-        return " ".join([self.say("og:type"), *(str(thing.get("@type")) for thing in self.things)]).lower()
+        return " ".join(
+            [self.meta_value("og:type"), *(str(item.get("@type")) for item in self.json_ld)]
+        ).lower()
 
     def _refresh(self, page: Document, url: str) -> tuple[float, str] | None:
         found = page.meta_refresh(self.base)
@@ -83,7 +85,7 @@ class Metadata:
         return None if reloads else (found[0], target)
 
 
-def _things(source: str) -> Iterator[dict[str, Any]]:
+def _json_ld_items(source: str) -> Iterator[dict[str, Any]]:
     try:
         # A line break inside a string is not JSON, but it is common.
         data = msgspec.json.decode(source.replace("\n", " "))
@@ -93,5 +95,5 @@ def _things(source: str) -> Iterator[dict[str, Any]]:
         if isinstance(item, dict):
             graph = item.get("@graph")
             yield from (
-                thing for thing in (graph if isinstance(graph, list) else [item]) if isinstance(thing, dict)
+                item for item in (graph if isinstance(graph, list) else [item]) if isinstance(item, dict)
             )

@@ -6,15 +6,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lagotto.reading.html.features import first_look, second_look
-from lagotto.reading.html.grams import Floats
+from lagotto.reading.html.features import neighbour_features, page_features
 from lagotto.reading.html.layout import Layout
+from lagotto.reading.html.ngrams import Floats
 
-SHIPPED = Path(__file__).with_name("model.npz")
+SHIPPED_FILE = Path(__file__).with_name("model.npz")
 _BATCH = 4096  # blocks; keeps a huge page's hidden layers small
 
 
-class Network(NamedTuple):
+class NetworkEnsemble(NamedTuple):
     """Several small networks with two hidden layers, stacked along the first axis of each array."""
 
     low: Floats  # features are held to the range seen in training
@@ -41,17 +41,17 @@ class Network(NamedTuple):
         return logits
 
 
-class Model(NamedTuple):
+class BlockClassifier(NamedTuple):
     names: Floats
     words: Floats
-    first: Network
-    second: Network
+    first: NetworkEnsemble
+    second: NetworkEnsemble
 
     def logits(self, page: Layout) -> Floats:
         """The log odds that each block is main content."""
-        features = first_look(page, page.names.score(self.names), page.words.score(self.words))
+        features = page_features(page, page.names.score(self.names), page.words.score(self.words))
         first = self.first.logits(features).mean(axis=0)
-        both: Floats = (first + self.second.logits(second_look(page, first)).mean(axis=0)) / 2
+        both: Floats = (first + self.second.logits(neighbour_features(page, first)).mean(axis=0)) / 2
         return both
 
     def save(self, path: Path) -> None:
@@ -62,9 +62,9 @@ class Model(NamedTuple):
         with np.load(path, allow_pickle=False) as file:
             names, words, *rest = (array.astype(np.float32) for array in file.values())
         half = len(rest) // 2
-        return cls(names, words, Network(*rest[:half]), Network(*rest[half:]))
+        return cls(names, words, NetworkEnsemble(*rest[:half]), NetworkEnsemble(*rest[half:]))
 
 
 @cache
-def shipped() -> Model:
-    return Model.load(SHIPPED)
+def shipped_classifier() -> BlockClassifier:
+    return BlockClassifier.load(SHIPPED_FILE)

@@ -46,7 +46,7 @@ class Within(IntFlag):
     LINK = auto()
     BUTTON = auto()
     DETAILS = auto()
-    UNSPOKEN = auto()  # aria-hidden
+    ARIA_HIDDEN = auto()  # aria-hidden
 
 
 _WITHIN = {
@@ -75,12 +75,12 @@ _WITHIN = {
     }.items()
     for name in names.split()
 }
-FURNITURE = int(Within.NAV | Within.ASIDE | Within.FOOTER | Within.BANNER)
+BOILERPLATE = int(Within.NAV | Within.ASIDE | Within.FOOTER | Within.BANNER)
 # Plain numbers are far quicker than flags.
-_LINK, _UNSPOKEN, _BANNER = map(int, (Within.LINK, Within.UNSPOKEN, Within.BANNER))
+_LINK, _ARIA_HIDDEN, _BANNER = map(int, (Within.LINK, Within.ARIA_HIDDEN, Within.BANNER))
 _SECTIONED = int(Within.MAIN | Within.ARTICLE)
-_STRONG, _SLANTED = frozenset(("b", "strong")), frozenset(("i", "em", "small"))
-_COUNTED = _STRONG | _SLANTED | {"a", "br", "img", "button", "input", "label"}
+_STRONG, _ITALIC = frozenset(("b", "strong")), frozenset(("i", "em", "small"))
+_COUNTED = _STRONG | _ITALIC | {"a", "br", "img", "button", "input", "label"}
 _MENUS = int(Within.NAV | Within.BANNER | Within.FOOTER)
 _MENU_NAME = re.compile(r"(?:sub|main|dropdown|mega)[-_]?menu|nav(?:bar|igation|\b)")
 _NOTE = re.compile(r"note|admonition|callout|warning|caution|\btip")  # an aside that is part of the text
@@ -92,10 +92,10 @@ _MOST_MENU_PROSE = 1500
     WITHIN,
     LINKS,
     LINK_LENGTH,
-    JUMPS,
-    OUTWARD,
+    FRAGMENT_LINKS,
+    ABSOLUTE_LINKS,
     STRONG_LENGTH,
-    SLANTED_LENGTH,
+    ITALIC_LENGTH,
     IMAGES,
     CONTROLS,
     BREAKS,
@@ -119,7 +119,7 @@ class Outline:
         self.box_elements: list[Element] = []
         # What gave no block, such as a picture: the next block's number, what it lies in, and its nodes.
         self.gaps: list[tuple[int, int, Sequence[Node]]] = []
-        self.holders = holders(body)
+        self.block_parents = block_parents(body)
         self._menus = menus
         self._visit(body, "body", 0)
 
@@ -134,7 +134,7 @@ class Outline:
             within = outer
         elif tag == "header" and not within & _SECTIONED:
             within |= _BANNER
-        if tag == "pre" or element not in self.holders:
+        if tag == "pre" or element not in self.block_parents:
             text = " ".join(element.strings) if tag == "tr" else element.text
             if not text or text.isspace():
                 self.gaps.append((start, within, (element,)))
@@ -145,10 +145,10 @@ class Outline:
             and not (within & _SECTIONED or self._menus)
             and _is_menu(element, within)
         ):
-            self.gaps.append((start, FURNITURE, (element,)))
+            self.gaps.append((start, BOILERPLATE, (element,)))
             return
         else:
-            self._visit_children(element, within | _UNSPOKEN if attr("aria-hidden") == "true" else within)
+            self._visit_children(element, within | _ARIA_HIDDEN if attr("aria-hidden") == "true" else within)
         if (end := len(texts)) == start:
             return
         name = f"<{tag}> {role} {attr('class', '')} {attr('id', '')}"[:100]
@@ -169,7 +169,7 @@ class Outline:
                 if run or not child.data.isspace():
                     run.append(child)
             elif type(child) is Element:
-                if (tag := child.tag) in BLOCK_TAGS or child in self.holders:
+                if (tag := child.tag) in BLOCK_TAGS or child in self.block_parents:
                     if run:
                         self._add_run(run, within)
                         run = []
@@ -196,7 +196,7 @@ class Outline:
         if "\n" in text or "  " in text:
             text = " ".join(text.split())
         if within & _LINK:
-            counts = (within, 1, len(text), *counts[JUMPS:])
+            counts = (within, 1, len(text), *counts[FRAGMENT_LINKS:])
         self.texts.append(text)
         self.tags.append(tag)
         self.nodes.append(nodes)
@@ -205,7 +205,7 @@ class Outline:
 
 
 def _count(inner: list[Element], within: int) -> tuple[int, ...]:
-    links = linked = jumps = outward = strong = slanted = images = controls = breaks = 0
+    links = linked = fragment_links = absolute_links = strong = italic = images = controls = breaks = 0
     for element in inner:
         if (tag := element.tag) not in _COUNTED:
             continue
@@ -213,19 +213,31 @@ def _count(inner: list[Element], within: int) -> tuple[int, ...]:
             if (href := element.attr("href")) is not None:
                 links += 1
                 linked += len(element.text.strip())
-                jumps += href[:1] == "#"
-                outward += "//" in href
+                fragment_links += href[:1] == "#"
+                absolute_links += "//" in href
         elif tag in _STRONG:
             strong += len(element.text)
-        elif tag in _SLANTED:
-            slanted += len(element.text)
+        elif tag in _ITALIC:
+            italic += len(element.text)
         elif tag == "br":
             breaks += 1
         elif tag == "img":
             images += 1
         else:
             controls += 1
-    return within, links, linked, jumps, outward, strong, slanted, images, controls, breaks, len(inner)
+    return (
+        within,
+        links,
+        linked,
+        fragment_links,
+        absolute_links,
+        strong,
+        italic,
+        images,
+        controls,
+        breaks,
+        len(inner),
+    )
 
 
 def _is_menu(element: Element, within: int) -> bool:
@@ -239,7 +251,7 @@ def _is_menu(element: Element, within: int) -> bool:
     return True
 
 
-def holders(root: Element) -> set[Node]:
+def block_parents(root: Element) -> set[Node]:
     """The elements that have a block somewhere within them."""
     found: set[Node] = {root}
     for element in root.iter_elements(BLOCK_TAGS):

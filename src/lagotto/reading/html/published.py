@@ -10,7 +10,7 @@ from turbohtml import Element
 from turbohtml.extract import dates
 
 from lagotto.reading.dates import parse_date
-from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.metadata import PageMetadata
 
 _META_NAMES = ("article:published_time", "datepublished", "og:published_time")
 _OTHER_NAMES = re.compile(
@@ -34,31 +34,38 @@ _OTHER_EVENT = re.compile(r"join|regist|member|since|©|copyright", re.IGNORECAS
 _LONGEST_DATELINE = 160
 
 
-def stated_date(about: Metadata, source: str) -> datetime | None:
+def stated_date(metadata: PageMetadata, source: str) -> datetime | None:
     """What the page's metadata calls its publication date."""
-    others = about.say(*filter(_OTHER_NAMES.fullmatch, about.meta))
-    for claim in (about.say(*_META_NAMES), about.fact("datePublished"), others, about.fact("dateCreated")):
+    others = metadata.meta_value(*filter(_OTHER_NAMES.fullmatch, metadata.meta))
+    for claim in (
+        metadata.meta_value(*_META_NAMES),
+        metadata.json_ld_value("datePublished"),
+        others,
+        metadata.json_ld_value("dateCreated"),
+    ):
         if moment := parse_date(claim) or _in_line(claim):
             return moment
     found = _IN_SCRIPT.search(source)
     return parse_date(found[1]) if found else None
 
 
-def _marked_date(body: Element, about: Metadata) -> datetime | None:
+def _marked_date(body: Element, metadata: PageMetadata) -> datetime | None:
     """A date in the page's address, in any `<meta>` about dates, or in its first `<time>`."""
-    if found := _IN_PATH.search(about.link("canonical") or about.base):
+    if found := _IN_PATH.search(metadata.link("canonical") or metadata.base):
         return parse_date(f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}")
-    names = sorted(filter(_DATE_NAME.search, about.meta), key=lambda name: "modif" in name or "updat" in name)
+    names = sorted(
+        filter(_DATE_NAME.search, metadata.meta), key=lambda name: "modif" in name or "updat" in name
+    )
     times = (time.attr("datetime") or time.text for time in islice(body.iter_elements("time"), 2))
     claims = (
-        *(about.meta[name] for name in names[:5]),
+        *(metadata.meta[name] for name in names[:5]),
         *times,
-        about.fact("dateModified"),
+        metadata.json_ld_value("dateModified"),
     )
     return next(filter(None, (parse_date(claim) or _in_line(claim) for claim in claims)), None)
 
 
-def written_date(texts: list[str], headline: int, body: Element, about: Metadata) -> datetime | None:
+def written_date(texts: list[str], headline: int, body: Element, metadata: PageMetadata) -> datetime | None:
     """For a page that states no date: one by the headline, one marked up, one announced, or one set apart."""
     lines = {
         n: text
@@ -67,12 +74,12 @@ def written_date(texts: list[str], headline: int, body: Element, about: Metadata
     }
 
     def first(candidates: Iterable[str]) -> datetime | None:
-        return next(filter(None, (_in_line(line, about.language) for line in islice(candidates, 5))), None)
+        return next(filter(None, (_in_line(line, metadata.language) for line in islice(candidates, 5))), None)
 
     near = (*range(headline + 1, headline + 7), *range(headline - 1, headline - 5, -1))
     return (
         first(lines[number] for number in near if number in lines)
-        or _marked_date(body, about)
+        or _marked_date(body, metadata)
         or first(line for line in lines.values() if _ANNOUNCED.search(line))
         or first(line for line in lines.values() if len(line) < 40)
     )

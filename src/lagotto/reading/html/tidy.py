@@ -5,13 +5,13 @@ import re
 from turbohtml import Document, Element
 
 from lagotto.reading.html.code import mark_code
-from lagotto.reading.html.maths import settle_maths
+from lagotto.reading.html.maths import normalize_maths
 
 _NO_TEXT = (
     *("head", "title", "script", "style", "template", "svg", "canvas", "iframe", "noembed", "noframes"),
     *("video", "audio", "select", "datalist", "rt", "rp"),
 )
-_OUT_OF_SIGHT = '[hidden], [style*="none" i], [style*="hidden" i], [role$="dialog"], dialog'
+_MAYBE_HIDDEN = '[hidden], [style*="none" i], [style*="hidden" i], [role$="dialog"], dialog'
 _INVISIBLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 # What a click unfolds is part of the page. React streams late parts of a page as `<div hidden id="S:1">`.
 _PANEL = re.compile(r"tabpanel|region|until-found|accordion|faq|tab-?(?:pane|content)|\bS:\d", re.IGNORECASE)
@@ -21,14 +21,14 @@ _SHORTEST_FALLBACK = 300  # a `<noscript>` with less is a notice or a tracker; f
 
 def tidy(page: Document, *, unfold: bool = False) -> Element:
     """The page's body, without code, media and hidden text. `unfold` keeps whatever looks collapsed."""
-    settle_maths(page, list(page.iter_elements("script")))
+    normalize_maths(page, list(page.iter_elements("script")))
     for element in list(page.iter_elements(_NO_TEXT)):
         element.extract()
     body = next(page.iter_elements("body"), None) or Element("body")
     for element in list(body.iter_elements("noscript")):
         if len(element.text.strip()) < _SHORTEST_FALLBACK:
             element.extract()
-    for element in body.select(_OUT_OF_SIGHT):
+    for element in body.select(_MAYBE_HIDDEN):
         if _is_hidden(element, unfold) and not _is_page(element):
             element.extract()
     mark_code(body)

@@ -6,35 +6,37 @@ from collections.abc import Iterable
 from turbohtml import Element, Node, Text, parse
 
 from lagotto.reading.html import code, tables
-from lagotto.reading.html.inline import BREAK, Inline
-from lagotto.reading.html.links import Resolver
-from lagotto.reading.html.outline import BLOCK_TAGS, HEADINGS, holders
+from lagotto.reading.html.inline import BREAK, InlineWriter
+from lagotto.reading.html.links import LinkResolver
+from lagotto.reading.html.outline import BLOCK_TAGS, HEADINGS, block_parents
 from lagotto.reading.html.tidy import tidy
 from lagotto.types import Format
 
-_DEEPEST_MARGIN = 10  # lists and quotes any deeper are not indented further
+_DEEPEST_INDENT = 10  # lists and quotes any deeper are not indented further
 _BLOCK_START = re.compile(r"(?:#{1,6}|[-+*])(?: |$)|>|~~~|[-=_* ]+$|\[[^\]]*\]:|(\d{1,9})[.)](?: |$)")
 _NESTED_LIST = re.compile(r"(?:-|1\.) ")
 _OWN_LINE = re.compile(r"(?:> )*(?:```|(?:-|\d+\.)\n)")
 _CONTAINERS = BLOCK_TAGS | {"td", "th"}
 
 
-def write(root: Element, resolve: Resolver, format: Format, *, nested: set[Node] | None = None) -> str:
-    """`nested` spares a walk when the caller knows the `holders` of `root`."""
-    return "\n\n".join(_Writer(nested or holders(root), resolve, format == "markdown").blocks(root))
+def write(root: Element, resolve: LinkResolver, format: Format, *, nested: set[Node] | None = None) -> str:
+    """`nested` spares a walk when the caller knows the `block_parents` of `root`."""
+    return "\n\n".join(
+        _BlockWriter(nested or block_parents(root), resolve, format == "markdown").blocks(root)
+    )
 
 
 def convert(html: str, url: str, format: Format) -> str:
     """All of a piece of HTML that has no boilerplate."""
-    return write(tidy(parse(html, positions=False)), Resolver(url), format)
+    return write(tidy(parse(html, positions=False)), LinkResolver(url), format)
 
 
-class _Writer:
-    def __init__(self, nested: set[Node], resolve: Resolver, markdown: bool) -> None:
+class _BlockWriter:
+    def __init__(self, nested: set[Node], resolve: LinkResolver, markdown: bool) -> None:
         self._nested = nested
         self._markdown = markdown
-        self._inline = Inline(resolve, markdown=markdown)
-        self._margins = 0
+        self._inline = InlineWriter(resolve, markdown=markdown)
+        self._indent_depth = 0
         self._href: str | None = None  # of a link around whole blocks, until some text has carried it
 
     def blocks(self, parent: Element) -> list[str]:
@@ -53,20 +55,20 @@ class _Writer:
         return blocks + self._paragraphs(run) if run else blocks
 
     def _special(self, element: Element) -> list[str]:
-        self._margins += 1
+        self._indent_depth += 1
         blocks = _SPECIAL[element.tag](self, element)
-        self._margins -= 1
+        self._indent_depth -= 1
         return blocks
 
     def _paragraphs(self, nodes: Iterable[Node]) -> list[str]:
         text = self._carry_link(self._inline.write(nodes))
         if BREAK not in text:
-            return [self._guard(line)] if (line := " ".join(text.split())) else []
-        lines = "\n".join(self._guard(" ".join(line.split())) for line in text.split(BREAK))
+            return [self._escape_block_start(line)] if (line := " ".join(text.split())) else []
+        lines = "\n".join(self._escape_block_start(" ".join(line.split())) for line in text.split(BREAK))
         paragraphs = [part.strip("\n") for part in lines.split("\n\n")]
         return [part.replace("\n", "  \n") if self._markdown else part for part in paragraphs if part]
 
-    def _guard(self, line: str) -> str:
+    def _escape_block_start(self, line: str) -> str:
         """Keep a line of prose from being read as a heading, a list, a quote or a fence."""
         if self._markdown and (found := _BLOCK_START.match(line)):
             at = len(found[1] or "")
@@ -112,7 +114,7 @@ class _Writer:
 
     def quote(self, element: Element) -> list[str]:
         blocks = self.blocks(element)
-        if not (blocks and self._markdown and self._margins <= _DEEPEST_MARGIN):
+        if not (blocks and self._markdown and self._indent_depth <= _DEEPEST_INDENT):
             return blocks
         return ["\n".join(f"> {line}" if line else ">" for line in "\n\n".join(blocks).split("\n"))]
 
@@ -148,7 +150,7 @@ class _Writer:
         text = blocks[0] + "".join(
             ("\n" if _NESTED_LIST.match(block) else "\n\n") + block for block in blocks[1:]
         )
-        if "\n" in text and self._margins <= _DEEPEST_MARGIN:
+        if "\n" in text and self._indent_depth <= _DEEPEST_INDENT:
             text = re.sub(r"\n(?=.)", "\n" + " " * len(marker), text)
         # On the marker's line, a fence would be missed by whoever splits the text at fences.
         return f"{marker.rstrip()}\n{' ' * len(marker)}{text}" if _OWN_LINE.match(text) else marker + text
@@ -175,11 +177,11 @@ class _Writer:
 
 
 _SPECIAL = {
-    **dict.fromkeys(HEADINGS, _Writer.heading),
-    **dict.fromkeys(("ul", "ol", "menu"), _Writer.items),
-    **dict.fromkeys(("pre", "xmp", "textarea"), _Writer.code),
-    "a": _Writer.anchor,
-    "dt": _Writer.term,
-    "blockquote": _Writer.quote,
-    "table": _Writer.table,
+    **dict.fromkeys(HEADINGS, _BlockWriter.heading),
+    **dict.fromkeys(("ul", "ol", "menu"), _BlockWriter.items),
+    **dict.fromkeys(("pre", "xmp", "textarea"), _BlockWriter.code),
+    "a": _BlockWriter.anchor,
+    "dt": _BlockWriter.term,
+    "blockquote": _BlockWriter.quote,
+    "table": _BlockWriter.table,
 }

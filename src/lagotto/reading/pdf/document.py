@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from lagotto.errors import Unreadable
 from lagotto.reading.dates import parse_date
-from lagotto.reading.pdf.lines import Line, lines_of
-from lagotto.reading.pdf.paragraphs import Paragraph, paragraphs_of
+from lagotto.reading.pdf.lines import PdfLine, lines_of
+from lagotto.reading.pdf.paragraphs import PdfParagraph, paragraphs_of
 from lagotto.reading.text import file_document
 from lagotto.types import Document, Notice, ReadOptions
 
@@ -36,7 +36,7 @@ def read_pdf(body: bytes, url: str, options: ReadOptions, seconds: float) -> Doc
     with closing(file):
         total = len(file)
         title, made = _stated(file, "Title"), _stated(file, "CreationDate")
-        pages: list[list[Line]] = []
+        pages: list[list[PdfLine]] = []
         damaged = 0
         while len(pages) < total and not (pages and time.monotonic() > stop):
             try:
@@ -68,7 +68,7 @@ def _stated(file: pypdfium2.PdfDocument, key: str) -> str:
         return ""
 
 
-def _missing(pages: list[list[Line]], total: int, damaged: int) -> tuple[Notice, ...]:
+def _missing(pages: list[list[PdfLine]], total: int, damaged: int) -> tuple[Notice, ...]:
     if len(pages) < total:
         reason = f"only the first {len(pages)} of the PDF's {total} pages could be read in the time allowed"
         return (Notice("timeout", f"truncated: {reason}"),)
@@ -80,7 +80,7 @@ def _missing(pages: list[list[Line]], total: int, damaged: int) -> tuple[Notice,
     return ()
 
 
-def _largest(paragraphs: list[Paragraph]) -> str:
+def _largest(paragraphs: list[PdfParagraph]) -> str:
     short = [each for each in paragraphs if len(each.text) < 200]
     return " ".join(max(short, key=lambda each: round(each.size)).text.split()) if short else ""
 

@@ -18,7 +18,7 @@ _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]")
 _MOST_CHUNKS = 100  # a page in more pieces is a chart or a form, with no order to find
 
 
-class Line(NamedTuple):
+class PdfLine(NamedTuple):
     """Distances are in points, from the top left of the page when its text is upright."""
 
     text: str
@@ -28,18 +28,18 @@ class Line(NamedTuple):
     size: float
 
 
-def lines_of(page: pypdfium2.PdfPage) -> list[Line]:
-    rows: list[list[Line]] = []
+def lines_of(page: pypdfium2.PdfPage) -> list[PdfLine]:
+    rows: list[list[PdfLine]] = []
     for piece in _pieces(page):
         if rows and _level(rows[-1][-1], piece) and piece.left > rows[-1][-1].left:
             rows[-1].append(piece)
         else:
             rows.append([piece])
-    lines = list(_untangle(rows))
+    lines = list(_split_columns(rows))
     return lines if any(_RIGHT_TO_LEFT.match(line.text) for line in lines) else _in_order(lines)
 
 
-def _pieces(page: pypdfium2.PdfPage) -> Iterator[Line]:
+def _pieces(page: pypdfium2.PdfPage) -> Iterator[PdfLine]:
     """Runs of words with no wide gap between them, in the order in which the file draws them."""
     characters = page.get_textpage()
     handle, count = characters.raw, characters.count_chars()
@@ -70,7 +70,7 @@ def _pieces(page: pypdfium2.PdfPage) -> Iterator[Line]:
     for word in _WORD.finditer(text):
         start, _, foot, size = place(word.start())
         if words and (abs(foot - bottom) > 0.6 * max(size, sizes[-1]) or start - right > 1.2 * size):
-            yield Line(_clean(words), left, right, bottom, median(sizes))
+            yield PdfLine(_clean(words), left, right, bottom, median(sizes))
             words, sizes = [], []
         if not words:
             left, bottom = start, foot
@@ -78,7 +78,7 @@ def _pieces(page: pypdfium2.PdfPage) -> Iterator[Line]:
         sizes.append(size)
         right = place(word.end() - 1)[1]
     if words:
-        yield Line(_clean(words), left, right, bottom, median(sizes))
+        yield PdfLine(_clean(words), left, right, bottom, median(sizes))
 
 
 def _clean(words: list[str]) -> str:
@@ -86,11 +86,11 @@ def _clean(words: list[str]) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
 
 
-def _level(one: Line, other: Line) -> bool:
+def _level(one: PdfLine, other: PdfLine) -> bool:
     return abs(one.bottom - other.bottom) <= 0.6 * max(one.size, other.size)
 
 
-def _untangle(rows: list[list[Line]]) -> Iterator[Line]:
+def _split_columns(rows: list[list[PdfLine]]) -> Iterator[PdfLine]:
     """Some files draw columns of prose row by row. Those are taken apart; a table's rows stay whole."""
     at = 0
     while at < len(rows):
@@ -108,7 +108,7 @@ def _untangle(rows: list[list[Line]]) -> Iterator[Line]:
         at = end
 
 
-def _column(piece: Line, edges: list[float]) -> int:
+def _column(piece: PdfLine, edges: list[float]) -> int:
     """Which column `piece` starts in and stays in, or -1."""
     for number, edge in enumerate(edges[:5]):
         if abs(piece.left - edge) < 3 * piece.size:
@@ -116,13 +116,13 @@ def _column(piece: Line, edges: list[float]) -> int:
     return -1
 
 
-def _is_prose(column: list[Line]) -> bool:
+def _is_prose(column: list[PdfLine]) -> bool:
     return len(column) > 1 and median(line.right - line.left - 10 * line.size for line in column) > 0
 
 
-def _in_order(lines: list[Line]) -> list[Line]:
+def _in_order(lines: list[PdfLine]) -> list[PdfLine]:
     """The file's own order, except where it draws a later part of the page first."""
-    chunks: list[list[Line]] = []
+    chunks: list[list[PdfLine]] = []
     for line in lines:
         last = chunks[-1][-1] if chunks else None
         follows = last and 0 < line.bottom - last.bottom < 2 * line.size

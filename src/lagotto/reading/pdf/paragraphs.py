@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from lagotto.reading.pdf.lines import SOFT_HYPHEN, Line
+from lagotto.reading.pdf.lines import SOFT_HYPHEN, PdfLine
 from lagotto.writing_systems import FULL_WIDTH, UNSPACED
 
 _ITEM = re.compile(r"[•◦▪‣●■–*-]\s|\(?\d{1,2}[.)]\s|\[\d+\]\s")
@@ -14,13 +14,13 @@ _UNSPACED = re.compile(f"[{UNSPACED}{FULL_WIDTH}]")
 _HEADING_SCALE = 1.18
 
 
-class Paragraph(NamedTuple):
+class PdfParagraph(NamedTuple):
     text: str
     size: float
     heading: bool
 
 
-def paragraphs_of(pages: list[list[Line]]) -> list[Paragraph]:
+def paragraphs_of(pages: list[list[PdfLine]]) -> list[PdfParagraph]:
     lines = _without_margins(pages)
     sizes: Counter[float] = Counter()
     for line in lines:
@@ -35,18 +35,19 @@ def paragraphs_of(pages: list[list[Line]]) -> list[Paragraph]:
 
     groups: list[tuple[list[str], float]] = []
     for at, line in enumerate(lines):
-        glue = _glue(lines, at, leading, line.size > _HEADING_SCALE * usual) if at else None
-        if glue is None:
+        separator = _separator(lines, at, leading, line.size > _HEADING_SCALE * usual) if at else None
+        if separator is None:
             groups.append(([line.text], line.size))
         else:
-            groups[-1][0].extend((glue, line.text))
+            groups[-1][0].extend((separator, line.text))
     texts = (("".join(parts).replace(SOFT_HYPHEN, ""), size) for parts, size in groups)
     return [
-        Paragraph(text, size, size > _HEADING_SCALE * usual and 2 < len(text) < 200) for text, size in texts
+        PdfParagraph(text, size, size > _HEADING_SCALE * usual and 2 < len(text) < 200)
+        for text, size in texts
     ]
 
 
-def _glue(lines: list[Line], at: int, leading: float, large: bool) -> str | None:
+def _separator(lines: list[PdfLine], at: int, leading: float, large: bool) -> str | None:
     """What joins this line to the one before it, or None if it starts a paragraph."""
     last, line = lines[at - 1], lines[at]
     step, size = line.bottom - last.bottom, max(last.size, line.size)
@@ -73,10 +74,10 @@ def _glue(lines: list[Line], at: int, leading: float, large: bool) -> str | None
     return space
 
 
-def _without_margins(pages: list[list[Line]]) -> list[Line]:
+def _without_margins(pages: list[list[PdfLine]]) -> list[PdfLine]:
     """A top or bottom line that stands apart, and that many pages share but for a number, is not text."""
 
-    def key(line: Line) -> tuple[str, int]:
+    def key(line: PdfLine) -> tuple[str, int]:
         return re.sub(r"\d+", "0", line.text), round(line.bottom / 5)
 
     edges = [_edges(page) for page in pages]
@@ -89,7 +90,7 @@ def _without_margins(pages: list[list[Line]]) -> list[Line]:
     ]
 
 
-def _edges(page: list[Line]) -> list[Line]:
+def _edges(page: list[PdfLine]) -> list[PdfLine]:
     if len(page) < 3:
         return []
     lines = sorted(page, key=lambda line: line.bottom)

@@ -1,18 +1,18 @@
-"""Pages that stand in for the real one: bot checks, and shells that scripts fill in."""
+"""Interstitials, which stand in for the real page: bot checks, and shells that scripts fill in."""
 
 import re
 
 from turbohtml import Element
 
 from lagotto.errors import Challenged
-from lagotto.reading.html.links import furniture
-from lagotto.reading.html.metadata import Metadata
+from lagotto.reading.html.links import boilerplate_elements
+from lagotto.reading.html.metadata import PageMetadata
 from lagotto.reading.html.outline import HEADINGS
 
-_LONGEST_WALL = 1200  # characters; a page that says more has something to say
-_LONGEST_REQUEST = 600  # a contact form may ask for the same proof as a bot check
+_LONGEST_BOT_CHECK = 1200  # characters; a page that says more has something to say
+_LONGEST_CHECK_NOTICE = 600  # a contact form may ask for the same proof as a bot check
 _LONGEST_PLACEHOLDER = 100
-_LONGEST_FRAME = 4000  # a shell may come with the site's menus and footer
+_LONGEST_SHELL = 4000  # a shell may come with the site's menus and footer
 
 _CHECK_TITLE = re.compile(
     r"(?:just a moment|one moment, please|attention required|checking your browser|ddos-guard|robot check"
@@ -42,8 +42,8 @@ _GUARD_CODE = re.compile(
     r"_Incapsula_Resource|awswaf\.com|captcha-delivery\.com|KPSDK|sgcaptcha|sucuri_cloudproxy"
 )
 
-_MOUNTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #swagger-ui, app-root, main, [ng-view]"
-_WAITING = re.compile(
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #swagger-ui, app-root, main, [ng-view]"
+_LOADING_NOTICE = re.compile(
     r"\W*(?:(?:\w+ ){0,2}(?:loading|please wait|lädt|laden|geladen|chargement|cargando|caricamento|carregando"
     r"|загрузка|(?:正在)?加[载載]中?|載入中|読み込み中|로딩 ?중|redirecting|initiali[sz]ing)"
     r"(?:,? \w+){0,3} ?(?:\.\.+|…)"
@@ -58,44 +58,52 @@ _ASKS_FOR_SCRIPTS = re.compile(
 
 
 def opening_lines(body: Element) -> list[str] | None:
-    """All of a short page's text, or None for a page too long to be a wall."""
+    """All of a short page's text, or None for a page too long to be an interstitial."""
     lines, length = [], 0
     for line in body.stripped_strings:
         lines.append(line)
-        if (length := length + len(line)) > _LONGEST_FRAME:
+        if (length := length + len(line)) > _LONGEST_SHELL:
             return None
     return lines
 
 
-def refuse_challenge(lines: list[str], about: Metadata, source: str) -> None:
+def raise_if_bot_check(lines: list[str], metadata: PageMetadata, source: str) -> None:
     text = "\n".join(" ".join(line.split()) for line in lines)
-    if len(text) > _LONGEST_WALL:
+    if len(text) > _LONGEST_BOT_CHECK:
         return
     code = _CHECK_CODE.search(source) or (not text and _GUARD_CODE.search(source))
-    if code or _CHECK_TITLE.match(about.title) or (len(text) < _LONGEST_REQUEST and _CHECK_LINE.search(text)):
+    if (
+        code
+        or _CHECK_TITLE.match(metadata.title)
+        or (len(text) < _LONGEST_CHECK_NOTICE and _CHECK_LINE.search(text))
+    ):
         raise Challenged("the site blocked the request: it sent a bot check in place of the page")
 
 
-def is_shell(body: Element, lines: list[str], about: Metadata, source: str) -> bool:
+def is_shell(body: Element, lines: list[str], metadata: PageMetadata, source: str) -> bool:
     """Whether the page says next to nothing of its own, and shows a sign that scripts are to fill it."""
-    frame = {
-        line for part in (*furniture(body), *body.iter_elements(HEADINGS)) for line in part.stripped_strings
+    boilerplate = {
+        line
+        for part in (*boilerplate_elements(body), *body.iter_elements(HEADINGS))
+        for line in part.stripped_strings
     }
-    own = [line for line in lines if line not in frame or _is_waiting(line)]
+    own = [line for line in lines if line not in boilerplate or _is_loading_notice(line)]
     notices = [line for line in own if len(line) < 500 and _ASKS_FOR_SCRIPTS.search(line)]
-    waiting = list(filter(_is_waiting, own))
-    said = sum(map(len, own)) - sum(map(len, notices + waiting))
-    if not about.scripted:
+    waiting = list(filter(_is_loading_notice, own))
+    own_length = sum(map(len, own)) - sum(map(len, notices + waiting))
+    if not metadata.scripted:
         unread = "<noscript" in source and (notices or (not lines and "javascript" in source.lower()))
-        return said <= 0 and bool(waiting or unread)
-    if said < _LONGEST_PLACEHOLDER and (waiting or any(map(_is_vacant, body.select(_MOUNTS)))):
+        return own_length <= 0 and bool(waiting or unread)
+    if own_length < _LONGEST_PLACEHOLDER and (waiting or any(map(_is_empty, body.select(_MOUNT_POINTS)))):
         return True
-    return (bool(notices) and said < 10) or not (lines or body.select_one("a img") or "<frameset" in source)
+    return (bool(notices) and own_length < 10) or not (
+        lines or body.select_one("a img") or "<frameset" in source
+    )
 
 
-def _is_waiting(line: str) -> bool:
-    return len(line) < 60 and _WAITING.fullmatch(line) is not None
+def _is_loading_notice(line: str) -> bool:
+    return len(line) < 60 and _LOADING_NOTICE.fullmatch(line) is not None
 
 
-def _is_vacant(mount: Element) -> bool:
+def _is_empty(mount: Element) -> bool:
     return not any(map(str.isalnum, mount.text)) and not mount.select_one("img")

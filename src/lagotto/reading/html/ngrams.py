@@ -12,14 +12,14 @@ Indices = NDArray[np.intp]
 BITS = 16
 
 
-class Grams(NamedTuple):
+class HashedNgrams(NamedTuple):
     hashes: NDArray[np.uint16]  # of every distinct string, end to end
     starts: Indices  # where each distinct string's hashes begin
     scale: Floats  # keeps long strings from outweighing short ones
     which: Indices  # for each string given, its number among the distinct ones
 
     @classmethod
-    def of(cls, strings: Sequence[str]) -> "Grams":
+    def of(cls, strings: Sequence[str]) -> "HashedNgrams":
         numbers: dict[str, int] = {}
         which = [numbers.setdefault(string, len(numbers)) for string in strings]
         # The parser leaves no NUL in text, so that can mark where each string begins.
@@ -33,7 +33,7 @@ class Grams(NamedTuple):
     def share_with(self, other: str) -> Floats:
         """How much of each string `other` has too."""
         found = np.zeros(1 << BITS, np.uint8)
-        found[Grams.of([other]).hashes] = 1
+        found[HashedNgrams.of([other]).hashes] = 1
         counts = np.add.reduceat(found.take(self.hashes), self.starts, dtype=np.uint16)
         shares: Floats = (counts * self.scale**2)[self.which]
         return shares
