@@ -7,17 +7,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lagotto import llm
+from lagotto.context import RequestContext
 from lagotto.operations.answer import Answerer
 from lagotto.operations.crawl import Crawler
 from lagotto.operations.extract import Extractor
 from lagotto.operations.pages import Pages
-from lagotto.operations.research import Researcher
+from lagotto.operations.research import Researcher, ResearchSteps
 from lagotto.operations.search import Searcher
 from lagotto.operations.snapshots import Snapshots
+from lagotto.operations.usage import OperationUsage, UsageCallback
 from lagotto.ranking import Ranker
 from lagotto.reading.pool import ReaderPool
 from lagotto.settings import Settings
 from lagotto.sources import FallbackSource
+from lagotto.store.jobs import JobManager
 from lagotto.store.stores import Stores
 from lagotto.web.access import Web
 
@@ -43,7 +46,11 @@ class Engine:
         self.extract = Extractor(pages, self.ranker).extract
         self.crawl = Crawler(settings, pages, web.robots, self.ranker).crawl
         self.snapshots = Snapshots(stores.cache, settings)
-        self.research = Researcher(settings, self.search, self.llm, self.ranker)
+
+        self.on_job_usage: UsageCallback | None = None  # a server counts credits here
+        research_steps = ResearchSteps(self.search, self.llm, self.ranker, self._count_job)
+        self.jobs = JobManager([research_steps.job_kind(settings)])  # every kind of job
+        self.research = Researcher(self.jobs, has_model=self.llm is not None)
 
     @cached_property
     def accounts(self) -> "Accounts":
@@ -65,7 +72,11 @@ class Engine:
             web = await Web.open(settings, stores.rate_limiter)
             stack.push_async_callback(web.aclose)
             engine = cls(settings, stores, web, readers)
-            for part in (engine.sources, engine.ranker, engine.llm, engine.research):
+            for part in (engine.sources, engine.ranker, engine.llm, engine.jobs):
                 if part:
                     stack.push_async_callback(part.aclose)
             yield engine
+
+    def _count_job(self, context: RequestContext, usage: OperationUsage) -> None:
+        if self.on_job_usage:
+            self.on_job_usage(context, usage)

@@ -182,15 +182,16 @@ def test_nothing_heavy_loads_before_it_is_needed(tmp_path):
     script = f"""
 import asyncio, sys
 from lagotto.llm import connect
-from lagotto.operations.research import Researcher
+from lagotto.operations.research import ResearchSteps
 from lagotto.settings import Settings
+from lagotto.store.jobs import JobManager
 
 async def main():
     settings = Settings(anthropic_api_key="k", data_dir={str(tmp_path)!r})
-    research = Researcher(settings, None, connect(settings), None)
-    await research.open()
+    jobs = JobManager([ResearchSteps(None, connect(settings), None, None).job_kind(settings)])
+    jobs.make_durable(settings)
     await asyncio.sleep(0.2)
-    await research.aclose()
+    await jobs.aclose()
 
 asyncio.run(main())
 print(*sorted({{"anthropic", "openai", "dbos", "sqlalchemy", "psycopg", "jsonschema"}} & set(sys.modules)))

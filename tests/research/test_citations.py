@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from lagotto.operations.research.citations import Citations, literal, without_footnotes
-from lagotto.operations.research.state import ReportSource
+from lagotto.operations.research.types import ReportSource
 
 SOURCES = [
     ReportSource("https://www.dogs.test/a", "Dogs", year="2024"),
@@ -30,6 +30,9 @@ def checked(draft, evidence=""):
         ("A [3](https://made.up/).", "A [1]."),
         ("See [this](https://made.up/x) and [that](http://dogs.test/a/).", "See this and that [1]."),
         ("See https://made.up/x, or <https://www.dogs.test/b_(c)>.", "See , or [1]."),
+        ("See [the [3] list](https://made.up/).", "See the [1] list."),
+        ("Type ``` first [3].\nThen `x` [9].", "Type ``` first [1].\nThen `x`."),
+        ("```\nNever closed [3] `x`", "```\nNever closed [1] `x`"),
         ("A ![chart](https://made.up/?q=secret).", "A ."),
         ("A [1].\n\n## References\n[1] Made up\n\n## Last\nB", "A [1].\n\n\n## Last\nB"),
         ("A [x][1].\n\n[1]: https://made.up/", "A [x] [1]."),

@@ -3,6 +3,7 @@
 import json
 import signal
 import sqlite3
+import sys
 from contextlib import closing
 
 import psutil
@@ -10,8 +11,11 @@ import pytest
 
 from tests.research.researcher import GAP, PLAN, QUESTION
 from tests.research.world import World, look, outcome
+from tests.support.needs import need
 from tests.support.server import wait_for
 from tests.support.services import PASSWORD
+
+need(sys.platform != "win32", "needs POSIX signals")
 
 
 @pytest.fixture
@@ -34,6 +38,7 @@ def research_credits(server):
     return server.http.get("/usage", headers={"Authorization": "Bearer k"}).json()["key"]["research_usage"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
 def test_a_restart_resumes_a_job_unasked_and_repeats_no_finished_step(replica, world, tmp_path, end):
     first = replica(data_dir=tmp_path)
@@ -64,6 +69,7 @@ def test_a_restart_resumes_a_job_unasked_and_repeats_no_finished_step(replica, w
     assert (tmp_path / "research.db").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_a_dead_replicas_jobs_are_finished_by_one_that_was_never_asked(replica, world, postgres):
     first = replica(database_url=postgres.url, research_jobs=1)
     with world.stuck_writing() as reached:
@@ -80,6 +86,7 @@ def test_a_dead_replicas_jobs_are_finished_by_one_that_was_never_asked(replica, 
     assert world.queries == sorted([*PLAN, GAP] * 2)
 
 
+@pytest.mark.slow
 def test_a_frozen_replica_loses_its_job_and_cannot_finish_it_twice(replica, world, postgres):
     first = replica(database_url=postgres.url)
     with world.stuck_writing() as reached:
@@ -135,12 +142,13 @@ def test_a_server_stops_although_its_database_is_down(replica, world, postgres):
         start(server)
         reached()
         postgres.kill()
-    wait_for(lambda: "research jobs failed" in server.log)
+    wait_for(lambda: "database of jobs failed" in server.log)
     server.process.terminate()
     assert server.process.wait(60) == 0
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="sets another process's limits")
+@pytest.mark.slow
 def test_a_job_outlasts_a_full_disk(replica, world):
     server = replica()
     process = psutil.Process(server.process.pid)
@@ -169,6 +177,7 @@ def test_one_keys_backlog_is_bounded_and_does_not_hold_up_another_key(replica, w
     assert look(server, backlog[-1]).json()["status"] == "pending"
 
 
+@pytest.mark.slow
 def test_an_old_job_is_deleted_with_all_that_it_read(replica):
     server = replica(research_keep_hours=3 / 3600)
     job = start(server)

@@ -3,44 +3,59 @@
 import asyncio
 import base64
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
-from lagotto.operations.replies import Call, current_call
+from msgspec.structs import replace
 
+from lagotto.api.tavily.research import get_research, research_response, research_spec, start_research
 from lagotto.api.tavily.schema.research import ResearchLookup, ResearchRequest
+from lagotto.context import Priority, RequestContext
 from lagotto.errors import BadRequest, NotFound, RateLimited, SearchFailed, Unavailable
 from lagotto.llm import connect, prompts
-from lagotto.operations.research import Researcher
+from lagotto.operations.research import Researcher, ResearchSteps
 from lagotto.operations.research.planning import parts_of
 from lagotto.operations.research.state import MINI, PRO
+from lagotto.operations.search import RankedPage, SearchOutcome
+from lagotto.operations.usage import OperationUsage
 from lagotto.ranking import Ranker
 from lagotto.settings import Settings
+from lagotto.store.jobs import JobKey, JobManager
+from lagotto.urls import Domain
 from tests.llm.server import ModelServer, Say, Status
 from tests.research.researcher import GAP, PAGES, PLAN, QUESTION, SCHEMA, researcher, task_of
 
 pytestmark = pytest.mark.anyio
 
 
+def page(name, title, *passages, read=True):
+    content = " ".join(passages) if read else None
+    return RankedPage(
+        url=f"https://{name}.test/", title=title, score=1, passages=[*passages], content=content
+    )
+
+
 class Web:
     def __init__(self):
         self.requests = []
+        self.contexts = []
         self.failing = ()
         self.slow = False
         self.open = asyncio.Event()
         self.open.set()
-        self.results = [
-            {"url": f"https://{name}.test/", "title": title, "content": text, "raw_content": text}
-            for name, (title, text) in PAGES.items()
-        ]
+        self.results = [page(name, title, text) for name, (title, text) in PAGES.items()]
 
-    async def search(self, request):
-        self.requests.append(request)
+    async def search(self, spec, context):
+        self.requests.append(spec)
+        self.contexts.append(context)
         await self.open.wait()
-        if request.query in self.failing:
+        if spec.query in self.failing:
             raise SearchFailed("no engine answered: check SEARXNG_URL")
-        if self.slow and not request.fetch_timeout:
-            return {"results": [result | {"raw_content": None} for result in self.results]}
-        return {"results": self.results}
+        pages = self.results
+        if self.slow and not spec.fetch_timeout:
+            pages = [replace(each, content=None) for each in pages]
+        return SearchOutcome(OperationUsage("search"), pages)
 
     @property
     def queries(self):
@@ -64,24 +79,40 @@ async def service(web, model):
     parts = []
 
     def service(**settings):
+        """As much of an engine as research needs."""
         settings = Settings(**{"answer_base_url": model.url, "rerank": "off", **settings})
-        llm, ranker = connect(settings), Ranker(settings)
-        research = Researcher(settings, web.search, llm, ranker)
-        parts.extend([research, ranker, llm])
-        return research
+        llm, ranker, counted = connect(settings), Ranker(settings), []
+        steps = ResearchSteps(web.search, llm, ranker, lambda *usage: counted.append(usage))
+        jobs = JobManager([steps.job_kind(settings)])
+        parts.extend([jobs, ranker, llm])
+        return SimpleNamespace(jobs=jobs, research=Researcher(jobs, has_model=bool(llm)), counted=counted)
 
     yield service
     for part in filter(None, parts):
         await part.aclose()
 
 
-def request(owner="ann", **fields):
-    current_call.set(Call(owner))
+def request(**fields):
     return ResearchRequest.parse({"input": QUESTION, **fields})
 
 
-async def run(research, **fields):
-    return await research.run(request(**fields), lambda line: asyncio.sleep(0))
+async def run(engine, lines=None, **fields):
+    async def tell(line):
+        if lines is not None:
+            lines.append(line)
+
+    spec = await research_spec(request(**fields))
+    job = await engine.research.run(spec, RequestContext(owner="ann", project="alba"), tell)
+    return research_response(job)
+
+
+async def start(engine, owner):
+    return (await start_research(engine, request(), RequestContext(owner=owner))).body["request_id"]
+
+
+async def get(engine, job_id, owner):
+    lookup = ResearchLookup(request_id=job_id, include_usage=True)
+    return (await get_research(engine, lookup, RequestContext(owner=owner))).body
 
 
 def file(name, body):
@@ -95,6 +126,39 @@ async def test_it_plans_searches_fills_a_gap_and_cites_only_what_it_read(service
     assert report["content"].endswith("[2] Truffle hunting dogs. <https://dogs.test/>\n")
     assert [source["url"] for source in report["sources"]] == ["https://prices.test/", "https://dogs.test/"]
     assert "warnings" not in report
+
+
+async def test_each_step_is_told_in_a_line(service):
+    await run(service(), lines := [])
+    assert lines == [
+        "Planning the research",
+        "Planned 2 searches",
+        f"Running 2 searches: {'; '.join(PLAN)}",
+        "Read 3 sources",
+        "Looking for gaps",
+        "Planned 1 search",
+        f"Running 1 search: {GAP}",
+        "Read 3 sources",
+        "Writing the report",
+        "Wrote the report",
+    ]
+
+
+async def test_a_job_searches_in_the_background_and_is_counted_once_for_what_was_answered(service, web):
+    web.failing = [GAP]
+    report = await run(engine := service())
+    assert {(context.owner, context.priority) for context in web.contexts} == {("ann", Priority.BACKGROUND)}
+    [(context, usage)] = engine.counted
+    assert (context.owner, context.project, context.id) == ("ann", "alba", report["request_id"])
+    assert usage == OperationUsage("research", "mini", searches=len(PLAN), reported=True)
+
+
+async def test_a_cancelled_job_has_failed_and_is_not_counted(service, web):
+    web.open.clear()
+    job_id = await start(engine := service(), "ann")
+    await engine.jobs.cancel(JobKey("research", "ann", job_id))
+    response = await get(engine, job_id, "ann")
+    assert (response["status"], response["error"], engine.counted) == ("failed", "the job was cancelled", [])
 
 
 async def test_a_rounds_searches_run_side_by_side(service, web):
@@ -113,9 +177,7 @@ async def test_when_no_page_comes_in_time_a_job_waits_longer(service, web):
 
 
 async def test_a_page_known_only_by_its_snippet_is_no_source(service, web, model):
-    web.results.append(
-        {"url": "https://late.test/", "title": "Late", "content": QUESTION, "raw_content": None}
-    )
+    web.results.append(page("late", "Late", QUESTION, read=False))
     await run(service())
     assert not any("Late" in asked.data for asked in model.asked)
 
@@ -173,10 +235,7 @@ async def test_a_model_that_always_wants_more_is_held_to_the_budget(service, web
         return researcher(asked) if task_of(asked) == "write" else Say(json.dumps({"queries": queries}))
 
     model.reply = greedy
-    web.results += [
-        {"url": f"https://{n}.test/", "title": "More", "content": f"{n} " + "word " * 100, "raw_content": "x"}
-        for n in range(1000)
-    ]
+    web.results += [page(n, "More", f"{n} " + "word " * 100) for n in range(400)]
     await run(service(answer_context=1_000_000), model=size, output_length="long")
     assert len(web.queries) == budget.searches
     spent = [prompts.count_tokens(a.instructions + a.data) + a.body["max_tokens"] for a in model.asked]
@@ -184,7 +243,7 @@ async def test_a_model_that_always_wants_more_is_held_to_the_budget(service, web
 
 
 async def test_every_prompt_fits_a_small_window(service, web, model):
-    web.results[0]["content"] = " [...] ".join(f"{n} " + "松露" * 200 for n in range(30))
+    web.results[0] = page("dogs", PAGES["dogs"][0], *(f"{n} " + "松露" * 200 for n in range(30)))
     await run(service(answer_context=2048), input="Why truffles? " * 700, output_length="long")
     assert [task_of(asked) for asked in model.asked] == ["plan", "review", "write"]
     for asked in model.asked:
@@ -213,18 +272,18 @@ async def test_one_failed_search_is_a_warning_and_all_are_a_failure(service, web
 
 
 async def test_an_internal_error_fails_the_job_and_logs_no_question(service, web, caplog):
-    web.results = [{"raw_content": "x"}]
+    web.results = ["truffle"]
     with pytest.raises(SearchFailed, match="internal error"):
         await run(service())
-    assert "KeyError" in caplog.text
+    assert "AttributeError" in caplog.text
     assert "truffle" not in caplog.text
 
 
 async def test_included_domains_are_preferred_and_excluded_ones_blocked(service, web):
     await run(service(), include_domains="https://Dogs.test", exclude_domains=["spam.test"])
     for asked in web.requests:
-        assert (asked.include_domains, asked.include_domains_mode) == (["dogs.test"], "prefer")
-        assert asked.exclude_domains == ["spam.test"]
+        assert (asked.preferred_domains, asked.only_domains) == ([Domain.parse("dogs.test")], [])
+        assert asked.excluded_domains == [Domain.parse("spam.test")]
 
 
 async def test_a_structured_report_is_validated_and_repaired_once(service, model):
@@ -284,24 +343,23 @@ async def test_a_bad_request_is_refused_before_any_work(service, web, fields, ca
 
 async def test_unfinished_jobs_are_bounded_for_each_key_and_in_all(service, web):
     web.open.clear()
-    research = service(answer_enabled=False, research_jobs=2)
+    engine = service(answer_enabled=False, research_jobs=2)
     for owner in ["ann", "bob"] * 50:
-        await research.start(request(owner))
+        await start(engine, owner)
     for owner, refusal in [("ann", RateLimited), ("cy", Unavailable)]:
         with pytest.raises(refusal) as refused:
-            await research.start(request(owner))
+            await start(engine, owner)
         assert refused.value.retry_after
     assert len(web.requests) == 2
 
 
-async def test_a_job_is_its_owners_alone_and_only_for_a_time(service):
-    research = service(answer_enabled=False, research_keep_hours=2 / 3600)
-    lookup = ResearchLookup(request_id=(await run(research))["request_id"], include_usage=True)
-    assert (await research.get(lookup))["usage"] == {"credits": MINI.least_credits}
-    current_call.set(Call("bob"))
+async def test_a_job_is_its_owners_alone_and_only_for_a_time(service, monkeypatch):
+    engine = service(answer_enabled=False, research_keep_hours=1)
+    job_id = (await run(engine))["request_id"]
+    assert (await get(engine, job_id, "ann"))["usage"] == {"credits": 4}
     with pytest.raises(NotFound):
-        await research.get(lookup)
-    current_call.set(Call("ann"))
-    await asyncio.sleep(2)
+        await get(engine, job_id, "bob")
+    later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: later)
     with pytest.raises(NotFound, match="deleted after"):
-        await research.get(lookup)
+        await get(engine, job_id, "ann")

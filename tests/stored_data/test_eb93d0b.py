@@ -86,7 +86,9 @@ def parsed(reply, field):
     return reply | {field: datetime.fromisoformat(reply[field])}
 
 
-@pytest.mark.parametrize("form", ["DATA_DIR", "sqlite URL", "PostgreSQL"])
+@pytest.mark.parametrize(
+    "form", ["DATA_DIR", "PostgreSQL", pytest.param("sqlite URL", marks=pytest.mark.slow)]
+)
 def test_everything_opens_whole_and_unfinished_jobs_finish(form, request, serve, tmp_path):
     settings = {"data_dir": tmp_path}
     old = Restored("postgres" if form == "PostgreSQL" else "sqlite")

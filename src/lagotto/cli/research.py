@@ -32,8 +32,11 @@ def research(
     as_json: AsJson = False,
 ) -> None:
     """Research a question, and print a report with citations."""
+    from lagotto.api.tavily.research import research_response, research_spec
     from lagotto.api.tavily.schema.research import ResearchRequest
     from lagotto.context import RequestContext
+    from lagotto.engine import Engine
+    from lagotto.operations.research import ResearchJob
 
     request = parse(
         ResearchRequest,
@@ -42,14 +45,17 @@ def research(
         model=model,
         output_length=length,
         citation_format=citations,
-        files=[{"name": p.name, "data": base64.b64encode(p.read_bytes()).decode()} for p in file or ()],
+        files=[_encoded(path) for path in file or ()],
     )
 
     async def tell(step: str) -> None:
         typer.secho(plain(step), dim=True, err=True)
 
+    async def run(engine: Engine) -> ResearchJob:
+        return await engine.research.run(await research_spec(request), RequestContext(), tell)
+
     with reporting_errors():
-        response = run_engine(lambda engine: engine.research.run(request, RequestContext(), tell))
+        response = research_response(run_engine(run))
     if as_json:
         show_json(response)
         return
@@ -59,3 +65,7 @@ def research(
     else:
         show_json(content)
     show_problems(response)
+
+
+def _encoded(path: Path) -> dict[str, str]:
+    return {"name": path.name, "data": base64.b64encode(path.read_bytes()).decode()}

@@ -33,8 +33,9 @@ async def serve(engine: Engine, host: str, port: int) -> None:
         stack.push_async_callback(accounts.aclose)
         made_key = await accounts.open(exposed=not ip_address(address).is_loopback)
         service = Service(engine)
-        await engine.research.open(accounts.record)
-        stack.push_async_callback(engine.research.aclose)
+        engine.on_job_usage = service.count_job
+        engine.jobs.make_durable(engine.settings)
+        stack.push_async_callback(engine.jobs.aclose)  # before the accounts, which must count the last job
         mcp = McpRoute(service)
         stack.push_async_callback(mcp.aclose)
         config = uvicorn.Config(

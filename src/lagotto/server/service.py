@@ -10,6 +10,7 @@ from lagotto.api.endpoint import ApiResponse, Workload
 from lagotto.api.tavily.credits import credits_for
 from lagotto.context import RequestContext
 from lagotto.engine import Engine
+from lagotto.operations.usage import OperationUsage
 from lagotto.server.admission import MAX_WAIT_SECONDS, Admission
 from lagotto.server.hosts import HostRule
 
@@ -53,6 +54,10 @@ class Service:
             request.state.credits = credits_for(response.usage)
             self._accounts.record(context, response.usage, request.state.credits)
         return response
+
+    def count_job(self, context: RequestContext, usage: OperationUsage) -> None:
+        """A job outlives its request, so it is counted when it ends."""
+        self._accounts.record(context, usage, credits_for(usage))
 
 
 def bearer_key(request: Request) -> str | None:

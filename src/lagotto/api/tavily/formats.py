@@ -6,8 +6,10 @@ from email.utils import format_datetime
 
 from lagotto.api.tavily.credits import credits_for
 from lagotto.api.tavily.schema.common import Envelope, ErrorResponse, FailedResult, MeteredRequest
+from lagotto.api.tavily.schema.research import ResearchSource
 from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
+from lagotto.operations.research import ReportSource
 from lagotto.operations.results import ExtractedPage, PageFailure
 from lagotto.operations.usage import OperationUsage
 from lagotto.types import Notice
@@ -28,6 +30,10 @@ def published_date(moment: datetime | None) -> str | None:
 
 def failed_results(failures: Iterable[PageFailure]) -> list[FailedResult]:
     return [{"url": failure.url, "error": failure.reason} for failure in failures]
+
+
+def research_sources(sources: Iterable[ReportSource]) -> list[ResearchSource]:
+    return [{"title": source.title, "url": source.url, "favicon": source.favicon} for source in sources]
 
 
 def warnings(notices: Iterable[Notice]) -> list[str]:

@@ -15,7 +15,7 @@ from lagotto.errors import OutOfCredits, RateLimited, TooLarge, Unavailable
 from lagotto.operations.accounts.key_registry import KeyRegistry
 from lagotto.operations.accounts.meter import UsageMeter, project_name
 from lagotto.operations.usage import Operation, OperationUsage
-from lagotto.runtime.tasks import cancel_all
+from lagotto.runtime.tasks import TaskSet
 from lagotto.settings import Settings
 from lagotto.store.keys import KeyTable
 from lagotto.store.stores import Stores
@@ -39,13 +39,15 @@ class MonthlyCredits(NamedTuple):
 
 
 class Accounts:
+    """A server's keys, their limits and their usage, held in memory and kept in step with the database."""
+
     def __init__(self, settings: Settings, stores: Stores) -> None:
         self._rate_limiter = stores.rate_limiter
         self._tables = UsageTables(stores.database)
         self._keys = KeyRegistry(settings, KeyTable(stores.database))
         self._meter = UsageMeter(self._tables)
         self._expire_at = 0.0
-        self._periodic_tasks: list[asyncio.Task[None]] = []
+        self._periodic_tasks = TaskSet()
 
     @property
     def keyless(self) -> bool:
@@ -62,13 +64,12 @@ class Accounts:
         if self._keys.loaded:
             with suppress(Unavailable):
                 await self._sync_usage()
-        self._periodic_tasks = [
-            asyncio.create_task(_repeat(task)) for task in (self._keys.reload, self._sync_usage, self._expire)
-        ]
+        for work in (self._keys.reload, self._sync_usage, self._expire):
+            self._periodic_tasks.spawn(_repeat(work))
         return secret
 
     async def aclose(self) -> None:
-        cancel_all(self._periodic_tasks)
+        await self._periodic_tasks.aclose()
         try:
             await self._meter.save()
         except Unavailable as error:
@@ -80,23 +81,10 @@ class Accounts:
 
     async def admit(self, owner: str, *, spends: bool = True) -> None:
         """Refuse a key that is past a limit. Without credits it may still make calls that spend none."""
-        allowance = self._keys.monthly_credits(owner)
-        if spends and allowance is not None and self._meter.spent(owner) >= allowance:
-            raise OutOfCredits(
-                f"This key has used its {allowance} credits for the month (UTC). "
-                "The server's operator can raise MONTHLY_CREDITS, or make a key with a higher limit."
-            )
+        if spends:
+            self._check_credits(owner)
         if rate := self._keys.rate_limit(owner):
-            count, _, unit = rate.partition("/")
-            interval = _SECONDS_IN[unit.strip()] / int(count)
-            wait = await self._rate_limiter.reserve(
-                f"key {owner}", interval, max_wait=_ROUNDING, burst=int(count)
-            )
-            if wait > _ROUNDING:
-                raise RateLimited(
-                    f"This key is past its rate limit of {rate} (RATE_LIMIT). Try again later.",
-                    retry_after=wait,
-                )
+            await self._check_rate(owner, rate)
 
     def record(self, context: RequestContext, usage: OperationUsage, credits: int) -> None:
         self._meter.record(context, usage, credits)
@@ -142,6 +130,24 @@ class Accounts:
         await self._tables.add_feedback(feedback_id, owner, body)
         return feedback_id
 
+    def _check_credits(self, owner: str) -> None:
+        allowance = self._keys.monthly_credits(owner)
+        if allowance is not None and self._meter.spent(owner) >= allowance:
+            raise OutOfCredits(
+                f"This key has used its {allowance} credits for the month (UTC). "
+                "The server's operator can raise MONTHLY_CREDITS, or make a key with a higher limit."
+            )
+
+    async def _check_rate(self, owner: str, rate: str) -> None:
+        count, _, unit = rate.partition("/")
+        interval = _SECONDS_IN[unit.strip()] / int(count)
+        wait = await self._rate_limiter.reserve(
+            f"key {owner}", interval, max_wait=_ROUNDING, burst=int(count)
+        )
+        if wait > _ROUNDING:
+            message = f"This key is past its rate limit of {rate} (RATE_LIMIT). Try again later."
+            raise RateLimited(message, retry_after=wait)
+
     async def _sync_usage(self) -> None:
         await self._meter.save()
         if self._keys.limits_credits:
@@ -152,11 +158,11 @@ class Accounts:
             self._expire_at = time.monotonic() + _EXPIRE_EVERY
 
 
-async def _repeat(task: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(work: Callable[[], Awaitable[None]]) -> None:
     while True:
         await asyncio.sleep(SYNC_SECONDS)
         with suppress(Unavailable):  # the database has logged it
-            await task()
+            await work()
 
 
 def _midnight(day: date) -> float:

@@ -21,7 +21,10 @@ def new_secret() -> str:
 
 
 class KeyRegistry:
-    """Answers from memory, so an outage of the database neither opens the server nor locks known keys out."""
+    """The keys in force, and their limits.
+
+    It answers from memory, so an outage of the database neither opens the server nor locks known keys out.
+    """
 
     def __init__(self, settings: Settings, table: KeyTable) -> None:
         self._settings = settings
@@ -45,11 +48,13 @@ class KeyRegistry:
         return self.loaded or bool(self._from_settings)
 
     async def open(self, exposed: bool) -> str | None:
+        """Load the keys. If the server is exposed and has none, make one for the console, and return it."""
         await self.reload()
         if not exposed or self._settings.allow_anonymous:
             return None
         secret = new_secret() if self.keyless else None
-        self._console_hash = secret and hash_key(secret)
+        if secret:
+            self._console_hash = hash_key(secret)
         self._requires_key = True
         return secret
 
@@ -65,6 +70,7 @@ class KeyRegistry:
         self._index(named)
 
     async def identify(self, secret: str | None) -> str:
+        """The owner of this key. Raises Unauthorized, or Unavailable if that cannot be known."""
         if self.keyless:
             return ANONYMOUS
         # Only hashes are compared, so the time taken says nothing about any key.
@@ -78,7 +84,8 @@ class KeyRegistry:
         key = self._by_hash.get(digest)
         if secret and key and not key.revoked:
             return key.owner
-        if self._outage and not key and (secret or not self._requires_key):
+        might_be_let_in = bool(secret) or not self._requires_key
+        if self._outage and not key and might_be_let_in:
             raise Unavailable(f"keys cannot be checked, because {self._outage}", retry_after=5)
         raise Unauthorized("Unauthorized: missing or invalid API key.")
 
@@ -87,13 +94,15 @@ class KeyRegistry:
 
     def rate_limit(self, owner: str) -> str | None:
         key = self._by_owner.get(owner)
-        return (key and key.rate_limit) or self._settings.rate_limit
+        if key and key.rate_limit:
+            return key.rate_limit
+        return self._settings.rate_limit
 
     def monthly_credits(self, owner: str) -> int | None:
         key = self._by_owner.get(owner)
-        return (
-            self._settings.monthly_credits if not key or key.monthly_credits is None else key.monthly_credits
-        )
+        if key and key.monthly_credits is not None:
+            return key.monthly_credits
+        return self._settings.monthly_credits
 
     @property
     def limits_credits(self) -> bool:

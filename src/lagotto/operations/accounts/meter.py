@@ -22,12 +22,13 @@ def project_name(text: str | None) -> str:
 
 
 class UsageMeter:
+    """The calls that are not saved yet, and each owner's credits for the month."""
+
     def __init__(self, tables: UsageTables) -> None:
         self._tables = tables
         self._pending = UsageBatch()
-        self._in_flight: UsageBatch | None = (
-            None  # sent, and sent again unchanged until the database confirms it
-        )
+        # Sent, and sent again unchanged until the database confirms it.
+        self._in_flight: UsageBatch | None = None
         self._spent: Counter[tuple[str, str]] = Counter()  # by month and owner, saved or not
         self._lock = asyncio.Lock()
 
@@ -38,18 +39,17 @@ class UsageMeter:
     def record(self, context: RequestContext, usage: OperationUsage, credits: int) -> None:
         now, project = time.time(), project_name(context.project)
         if len(self._pending.calls) < MAX_UNSAVED_CALLS:
-            self._pending.calls.append(
-                CallRow(
-                    now,
-                    context.owner,
-                    project,
-                    usage.operation,
-                    usage.depth,
-                    context.elapsed,
-                    credits,
-                    context.id,
-                )
+            call = CallRow(
+                at=now,
+                owner=context.owner,
+                project=project,
+                endpoint=usage.operation,
+                depth=usage.depth,
+                seconds=context.elapsed,
+                credits=credits,
+                request_id=context.id,
             )
+            self._pending.calls.append(call)
         else:  # a long outage costs the detail, and never the credits
             project = ""
         if credits:

@@ -16,6 +16,8 @@ _MAX_CREDITS = 10**15
 
 
 class NamedKeys:
+    """What an operator can do with named keys, with or without a running server."""
+
     def __init__(self, database: Database) -> None:
         self._table = KeyTable(database)
         self._usage = UsageTables(database)
@@ -55,4 +57,5 @@ def _rate(text: str | None) -> str | None:
     try:
         return TypeAdapter[str](Rate).validate_python(text.strip().lower())
     except ValidationError as error:
-        raise BadRequest(f"the rate limit {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise BadRequest(f"the rate limit {reason}") from None

@@ -8,18 +8,20 @@ from typing import Any
 from urllib.parse import quote
 
 from lagotto import urls
-from lagotto.api.tavily.schema.research import CitationFormat
 from lagotto.llm import prompts
-from lagotto.operations.research.state import ReportSource, ResearchReport, SourcedPassage
+from lagotto.markdown import CODE, LABEL, TARGET
+from lagotto.operations.research.state import SourcedPassage
+from lagotto.operations.research.types import CitationFormat, ReportSource, ResearchReport
 
 _NUMBERS = r"(?:sources? ?)?[1-9]\d{0,2}(?: ?[,;–-] ?(?:source )?[1-9]\d{0,2}){0,20}"
 _MARK = rf" ?(?:\[\^?(?P<numbers>{_NUMBERS})\]|【(?P<wide>{_NUMBERS})】)"
 _URL = r"(?:https?://|www\.)(?:[^\s<>()\[\]`\"]|\([^\s<>()]{0,200}\))+(?<![.,;:!?*'])"
-_TARGET = r"\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}\)"
-_CODE = r"^```[^`\n]*\n(?:(?!```).*\n)*+```$|(?<![`\\])`[^`\n]{1,500}`(?!`)"
+# Citations in code are not checked, so this is strict: a fence begins a line and is closed on a line of its
+# own, and a span's backticks are single and unescaped.
+_CODE = rf"(?:^|(?!```))(?<![`\\])(?:{CODE})(?(fence)(?<=\n```)$|(?!`))"
 _TOKEN = re.compile(
-    rf"(?P<code>{_CODE})|{_MARK}(?:{_TARGET})?"
-    rf"|(?P<image>!)?\[(?P<label>[^\[\]\n]{{0,500}})\](?P<target>{_TARGET})"
+    rf"(?P<code>{_CODE})|{_MARK}(?:{TARGET})?"
+    rf"|(?P<image>!)?\[(?P<label>{LABEL})\](?P<target>{TARGET})"
     rf"|<?(?P<url>{_URL})>?",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -51,11 +53,12 @@ def excerpts_of(
 ) -> tuple[list[prompts.Excerpt], list[ReportSource]]:
     """The passages that fit a prompt, and their sources: number 1 comes first."""
     sources = list(dict.fromkeys(passage.source for passage in passages))
-    fitted = prompts.fit(
-        (prompts.Excerpt(sources.index(p.source), p.source.title, p.text) for p in passages), tokens
+    excerpts = (
+        prompts.Excerpt(sources.index(each.source), each.source.title, each.text) for each in passages
     )
+    fitted = prompts.fit(excerpts, tokens)
     shown = list(dict.fromkeys(excerpt.source for excerpt in fitted))
-    numbered = [prompts.Excerpt(shown.index(e.source) + 1, e.title, e.text) for e in fitted]
+    numbered = [prompts.Excerpt(shown.index(each.source) + 1, each.title, each.text) for each in fitted]
     return numbered, [sources[index] for index in shown]
 
 
@@ -109,7 +112,7 @@ class Citations:
 
     def _entry(self, source: ReportSource) -> str:
         title, site, year = literal(source.title), _site(source), self._years[source]
-        address = "" if source.is_file else f"<{quote(source.url, safe=_URL_PUNCTUATION)}>"
+        address = "" if source.is_attachment else f"<{quote(source.url, safe=_URL_PUNCTUATION)}>"
         return {
             "numbered": f"[{self.cited.index(source) + 1}] {title}. {address}",
             "mla": f"“{title}.” *{site}*{f', {source.year}' if source.year else ''}. {address}",
@@ -166,7 +169,7 @@ def _without_own_list(draft: str) -> str:
 
 
 def _site(source: ReportSource) -> str:
-    return literal(source.title if source.is_file else urls.split(source.url).site)
+    return literal(source.title if source.is_attachment else urls.split(source.url).site)
 
 
 def _years(sources: Sequence[ReportSource]) -> dict[ReportSource, str]:

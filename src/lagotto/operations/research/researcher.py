@@ -3,147 +3,98 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from datetime import UTC, datetime
-from typing import cast
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from lagotto.api.tavily.schema.research import (
-    ResearchAccepted,
-    ResearchLookup,
-    ResearchRequest,
-    ResearchResponse,
-)
 from lagotto.context import RequestContext
-from lagotto.errors import BadRequest, LagottoError, NotFound, SearchFailed, Unavailable
-from lagotto.llm import LLM
+from lagotto.errors import BadRequest, SearchFailed
 from lagotto.operations.answer import NO_MODEL
-from lagotto.operations.research import progress
-from lagotto.operations.research.gathering import Search
-from lagotto.operations.research.sse import KEEP_ALIVE, SseEncoder
-from lagotto.operations.research.steps import OnSpent, ResearchSteps
-from lagotto.operations.research.validation import brief_of
-from lagotto.ranking import Ranker
-from lagotto.settings import Settings
-from lagotto.store.jobs import DurableJobStore, JobSpec, JobState, JobStore, Json, MemoryJobStore
+from lagotto.operations.research import structure
+from lagotto.operations.research.events import ResearchEvent
+from lagotto.operations.research.stored import read_outcome
+from lagotto.operations.research.types import JOB_KIND, ResearchJob, ResearchOutcome, ResearchSpec
+from lagotto.store.jobs import JobKey, JobManager, JobSpec, JobState
 
-_QUIET_SECONDS = 10  # between signs of life to one who follows a job
-_OUTAGE_SECONDS = 60  # how long following waits for the database to come back
-_CRASHED = {"status": "failed", "error": "the job stopped unexpectedly: see the server's log"}
+_MAX_ATTACHED_WORDS = 80_000
+_MAX_ATTACHED_CHARS = 1_000_000  # bounds scripts that put no spaces between words
+
+
+class ResearchUpdate(NamedTuple):
+    """What a follower has not seen yet. An empty update is a sign of life."""
+
+    events: list[ResearchEvent]
+    ended: ResearchJob | None = None  # only in the last update
 
 
 class Researcher:
-    """Jobs live in memory until `open` is called, which only a server does."""
+    """The research operation. Its work is a job, which `ResearchSteps` carries out."""
 
-    def __init__(self, settings: Settings, search: Search, llm: LLM | None, ranker: Ranker) -> None:
-        self._settings = settings
-        self._has_model = llm is not None
-        self._steps = ResearchSteps(search, llm, ranker)
-        self._jobs: JobStore = MemoryJobStore(settings, self._steps.advance)
+    def __init__(self, jobs: JobManager, *, has_model: bool) -> None:
+        self._jobs = jobs
+        self._has_model = has_model
 
-    async def open(self, on_spent: OnSpent | None = None) -> None:
-        """Keep jobs in the database, and resume unfinished ones. This returns at once."""
-        self._steps.on_spent = on_spent
-        self._jobs = DurableJobStore(self._settings, self._steps.advance)
-
-    async def aclose(self) -> None:
-        await self._jobs.aclose()
-
-    async def start(self, request: ResearchRequest, context: RequestContext) -> ResearchAccepted:
-        if request.output_schema and not self._has_model:
+    async def start(self, spec: ResearchSpec, context: RequestContext) -> ResearchJob:
+        """Queue a job under the context's id. Whatever is wrong with the spec is refused before that."""
+        if spec.output_schema and not self._has_model:
             raise BadRequest(f"output_schema: needs a language model, and {NO_MODEL}")
-        brief = await asyncio.to_thread(brief_of, request, context.project)
-        await self._jobs.submit(JobSpec(context.id, context.owner, msgspec.to_builtins(brief)))
-        return {
-            "request_id": context.id,
-            "created_at": _moment(time.time()),
-            "status": "pending",
-            "input": request.input,
-            "model": request.model,
-            "response_time": context.elapsed,
-        }
+        spec = await asyncio.to_thread(_checked, spec)
+        job = JobSpec(JOB_KIND, context.owner, context.id, msgspec.to_builtins(spec), context.project)
+        await self._jobs.submit(job)
+        return ResearchJob(job.id, created=time.time())
 
-    async def get(self, lookup: ResearchLookup, context: RequestContext) -> ResearchResponse:
-        state = await self._state(lookup.request_id, context.owner)
-        return _response(lookup.request_id, state, include_usage=lookup.include_usage)
+    async def get(self, job_id: str, context: RequestContext) -> ResearchJob:
+        """Raises NotFound."""
+        state = await self._jobs.state(JobKey(JOB_KIND, context.owner, job_id))
+        return _job(job_id, state)
 
-    async def stream(self, request: ResearchRequest, context: RequestContext) -> AsyncIterator[bytes]:
-        """Start a job, which may raise, and return its server-sent events, which do not."""
-        job_id = (await self.start(request, context))["request_id"]
-        updates = self._follow(job_id, context.owner)
-        frames = SseEncoder(job_id, request.model)
-
-        async def chunks() -> AsyncIterator[bytes]:
-            try:
-                async for events, response in updates:
-                    lines = [line for event in events for line in frames.progress(event)]
-                    for line in [*lines, *(frames.ending(response) if response else ())] or [KEEP_ALIVE]:
-                        yield line
-            except LagottoError as error:
-                for line in frames.error(str(error)):
-                    yield line
-
-        return chunks()
+    async def follow(self, job_id: str, context: RequestContext) -> AsyncIterator[ResearchUpdate]:
+        async for update in self._jobs.follow(JobKey(JOB_KIND, context.owner, job_id)):
+            events = msgspec.convert(update.events, list[ResearchEvent])
+            yield ResearchUpdate(events, _job(job_id, update.ending) if update.ending else None)
 
     async def run(
-        self, request: ResearchRequest, context: RequestContext, tell: Callable[[str], Awaitable[None]]
-    ) -> ResearchResponse:
-        """Start a job, `tell` of each step, and return the report. A long step is told again now and then."""
-        job_id = (await self.start(request, context))["request_id"]
-        lines = ["Waiting for its turn"]
-        async for events, response in self._follow(job_id, context.owner):
-            lines = [progress.describe(event) for event in events] or ([] if response else lines[-1:])
-            for line in lines:
+        self, spec: ResearchSpec, context: RequestContext, tell: Callable[[str], Awaitable[None]]
+    ) -> ResearchJob:
+        """Start a job, `tell` of each step in a line, and return it with its report. Raises SearchFailed."""
+        job = await self.start(spec, context)
+        line = "Waiting for its turn"
+        async for update in self.follow(job.id, context):
+            for event in update.events:
+                line = str(event)
                 await tell(line)
-        assert response is not None
-        if response["status"] == "failed":
-            raise SearchFailed(f"the research failed: {response['error']}")
-        return response
-
-    async def _follow(
-        self, job_id: str, owner: str
-    ) -> AsyncIterator[tuple[list[Json], ResearchResponse | None]]:
-        """New events, or none after a quiet while. The last come with the outcome.
-
-        This polls, since any replica may be the one that runs the job.
-        """
-        seen = 0
-        reached = changed = told = time.monotonic()
-        while True:
-            state, events = None, []
-            try:
-                state = await self._state(job_id, owner)
-                events, reached = state.events[seen:], time.monotonic()
-            except Unavailable:
-                if time.monotonic() - reached > _OUTAGE_SECONDS:
-                    raise
-            if state and state.status == "ended":
-                yield events, _response(job_id, state)
-                return
-            now = time.monotonic()
-            if events or now - told > _QUIET_SECONDS:
-                seen, changed, told = seen + len(events), now if events else changed, now
-                yield events, None
-            await asyncio.sleep(min(0.05 + (now - changed) / 5, 1))
-
-    async def _state(self, job_id: str, owner: str) -> JobState:
-        state = await self._jobs.state(job_id, owner) if job_id.isascii() and job_id.isprintable() else None
-        if state is None:
-            hours = f"{self._settings.research_keep_hours:g}"
-            raise NotFound(f"this key has no research job with that id. Jobs are deleted after {hours} hours")
-        return state
+            if update.ended:
+                job = update.ended
+            elif not update.events:
+                await tell(line)  # again, since some clients give up on a silent call
+        if job.outcome and not job.outcome.report:
+            raise SearchFailed(f"the research failed: {job.outcome.error}")
+        return job
 
 
-def _response(job_id: str, state: JobState, *, include_usage: bool = False) -> ResearchResponse:
-    outcome = (state.result or _CRASHED) if state.status == "ended" else {"status": state.status}
-    fields = {
-        "request_id": job_id,
-        "created_at": _moment(state.created),
-        **{name: value for name, value in outcome.items() if include_usage or name != "usage"},
-        "response_time": round(max((state.ended or time.time()) - state.created, 0), 3),
-    }
-    return cast(ResearchResponse, fields)
+def _checked(spec: ResearchSpec) -> ResearchSpec:
+    """The spec as it will be used. This can take a while. Raises BadRequest."""
+    texts = [attachment.text for attachment in spec.attachments]
+    too_many_chars = sum(map(len, texts)) > _MAX_ATTACHED_CHARS
+    if too_many_chars or sum(len(text.split()) for text in texts) > _MAX_ATTACHED_WORDS:
+        limits = f"{_MAX_ATTACHED_WORDS:,} words and {_MAX_ATTACHED_CHARS:,} characters"
+        raise BadRequest(f"files: must hold at most {limits} in all")
+    if spec.output_schema:
+        return replace(spec, output_schema=structure.checked(spec.output_schema))
+    return spec
 
 
-def _moment(unix_time: float) -> str:
-    return datetime.fromtimestamp(unix_time, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+def _job(job_id: str, state: JobState) -> ResearchJob:
+    seconds = round(max((state.ended or time.time()) - state.created, 0), 3)
+    return ResearchJob(job_id, state.created, seconds, state.status != "pending", _outcome(state))
+
+
+def _outcome(state: JobState) -> ResearchOutcome | None:
+    if state.result is not None:
+        return read_outcome(state.result)
+    if state.status == "cancelled":
+        return ResearchOutcome(error="the job was cancelled")
+    if state.status == "crashed":
+        return ResearchOutcome(error="the job stopped unexpectedly: see the server's log")
+    return None

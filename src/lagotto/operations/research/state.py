@@ -1,65 +1,28 @@
-"""What a job knows: its brief, its budget, and one entry for each finished step.
+"""What a job knows: its spec, its budget, and a record of each finished step."""
 
-Briefs and entries are stored as JSON and read by later releases, so a new field needs a default.
-"""
-
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from lagotto import urls
-from lagotto.api.tavily.schema.research import CitationFormat, Model, OutputLength, ResearchSource
+from lagotto.operations.research.types import ReportSource, ResearchDepth, ResearchReport, ResearchSpec
+from lagotto.types import Notice
 
-Stage = Literal["begin", "plan", "search", "review", "write", "close"]
+ResearchStage = Literal["begin", "plan", "search", "review", "write", "close"]
 
 
 class ResearchBudget(Struct, frozen=True):
-    first_searches: int
+    """The most that one job may use."""
+
+    searches_per_round: int
     searches: int
     rounds: int
     seconds: float  # of work; time in the queue or between servers does not count
     tokens: int
     source_tokens: int  # of the prompt from which the report is written
-    least_credits: int
 
 
-MINI = ResearchBudget(3, 6, 2, seconds=240, tokens=50_000, source_tokens=12_000, least_credits=4)
-PRO = ResearchBudget(6, 16, 3, seconds=540, tokens=150_000, source_tokens=40_000, least_credits=15)
-
-
-class Attachment(Struct, frozen=True):
-    name: str
-    text: str
-
-
-class ResearchSpec(Struct, frozen=True):
-    question: str
-    model: Model = "auto"
-    output_schema: dict[str, Any] | None = None
-    citation_format: CitationFormat = "numbered"
-    output_length: OutputLength = "standard"
-    include_domains: list[str] = []
-    exclude_domains: list[str] = []
-    files: list[Attachment] = []
-    project: str | None = None
-
-
-class ReportSource(Struct, frozen=True):
-    url: str
-    title: str
-    favicon: str | None = None
-    year: str | None = None
-
-    @property
-    def is_file(self) -> bool:
-        return self.url.startswith("file:")
-
-    @property
-    def identity(self) -> str:
-        return self.url if self.is_file else urls.identity(self.url)
-
-    def listed(self) -> ResearchSource:
-        return {"title": self.title, "url": self.url, "favicon": self.favicon}
+MINI = ResearchBudget(3, searches=6, rounds=2, seconds=240, tokens=50_000, source_tokens=12_000)
+PRO = ResearchBudget(6, searches=16, rounds=3, seconds=540, tokens=150_000, source_tokens=40_000)
 
 
 class SourcePassages(Struct, frozen=True):
@@ -71,48 +34,64 @@ class SourcePassages(Struct, frozen=True):
 
 
 class SourcedPassage(Struct, frozen=True):
+    """One passage, and where it was read."""
+
     source: ReportSource
     text: str
 
 
-class ResearchReport(Struct, frozen=True):
-    content: str | dict[str, Any]
-    sources: list[ReportSource]
-
-
 class StepRecord(Struct, frozen=True, omit_defaults=True):
-    next: Stage
+    """What one step did, and which comes next. It is stored, so a new field needs a default."""
+
+    next: ResearchStage
     queries: list[str] = []  # for the next step to search
     searched: list[str] = []
+    answered: int = 0  # how many of those searches did not fail
     findings: list[SourcePassages] = []
     report: ResearchReport | None = None
-    error: str | None = None
-    warnings: list[str] = []
-    credits: int = 0
+    error: str = ""
+    notices: list[Notice] = []
     tokens: int = 0
     seconds: float = 0
 
 
 class ResearchState:
+    """A job's records, summed up."""
+
     def __init__(self, spec: ResearchSpec, records: list[StepRecord]) -> None:
         self.spec = spec
         self.records = records
-        self.searched = [query for record in records for query in record.searched]
+        self.searched: list[str] = []
+        self.findings: list[SourcePassages] = []
+        notices: list[Notice] = []
+        for record in records:
+            self.searched += record.searched
+            self.findings += record.findings
+            notices += record.notices
+        self.notices = list(dict.fromkeys(notices))
         self.rounds = sum(bool(record.searched) for record in records)
-        self.warnings = list(dict.fromkeys(warning for record in records for warning in record.warnings))
         self.seconds = sum(record.seconds for record in records)
 
+    def after(self, record: StepRecord) -> "ResearchState":
+        return ResearchState(self.spec, [*self.records, record])
+
     @property
-    def pro(self) -> bool:
+    def next_stage(self) -> ResearchStage:
+        return self.records[-1].next if self.records else "begin"
+
+    @property
+    def depth(self) -> ResearchDepth:
         """`auto` lets the plan decide: a question that needs many searches gets the larger budget."""
+        if self.spec.depth != "auto":
+            return self.spec.depth
         plan = next((record.queries for record in self.records if record.queries), None)
-        if self.spec.model == "auto":
-            return plan is None or len(plan) > MINI.first_searches
-        return self.spec.model == "pro"
+        if plan is None or len(plan) > MINI.searches_per_round:
+            return "pro"
+        return "mini"
 
     @property
     def budget(self) -> ResearchBudget:
-        return PRO if self.pro else MINI
+        return PRO if self.depth == "pro" else MINI
 
     @property
     def seconds_left(self) -> float:
@@ -125,11 +104,13 @@ class ResearchState:
     def passages(self) -> list[SourcedPassage]:
         """Everything read, once each. Every search's best comes before any search's second best."""
         sources: dict[str, ReportSource] = {}
-        ranked = []
-        for finding in (finding for record in self.records for finding in record.findings):
+        by_rank: dict[int, list[SourcedPassage]] = {}
+        for finding in self.findings:
             source = sources.setdefault(finding.source.identity, finding.source)
-            ranked += [(finding.place + rank, text, source) for rank, text in enumerate(finding.passages)]
+            for rank, text in enumerate(finding.passages, start=finding.place):
+                by_rank.setdefault(rank, []).append(SourcedPassage(source, text))
         distinct: dict[str, SourcedPassage] = {}
-        for _, text, source in sorted(ranked, key=lambda item: item[0]):
-            distinct.setdefault(text, SourcedPassage(source, text))
+        for rank in sorted(by_rank):
+            for passage in by_rank[rank]:
+                distinct.setdefault(passage.text, passage)
         return list(distinct.values())

@@ -16,7 +16,7 @@ _MAX_CHECKS = 50_000  # references can make a small schema's work grow exponenti
 
 
 class _TooManyChecks(Exception):
-    pass
+    """Ends a validation that has run past its bound."""
 
 
 def first_object(text: str) -> dict[str, Any] | None:

@@ -12,14 +12,10 @@ from lagotto.operations.answer import NO_MODEL
 from lagotto.operations.research import structure
 from lagotto.operations.research.citations import Citations, excerpts_of, literal, without_unknown_marks
 from lagotto.operations.research.planning import parts_of, question_for
-from lagotto.operations.research.state import (
-    ReportSource,
-    ResearchReport,
-    ResearchState,
-    SourcedPassage,
-    StepRecord,
-)
+from lagotto.operations.research.state import ResearchState, SourcedPassage, StepRecord
+from lagotto.operations.research.types import ReportSource, ResearchReport
 from lagotto.ranking import Ranker
+from lagotto.types import Notice
 
 _DIGEST_SECONDS = 10  # kept back from the model
 _DIGEST_CANDIDATES = 60
@@ -42,7 +38,7 @@ _LENGTHS = {
 
 
 class ReportWriter:
-    """Writes one report."""
+    """Writes one job's report, from what it has read."""
 
     def __init__(
         self, llm: LLM | None, ranker: Ranker, state: ResearchState, context: RequestContext
@@ -55,24 +51,35 @@ class ReportWriter:
         self._length = _LENGTHS[state.spec.output_length]
         self._passages = state.passages()
         self._tokens = 0
-        self._warnings: list[str] = []
+        self._notices: list[Notice] = []
 
     async def write(self) -> StepRecord:
         if not self._passages:
-            return StepRecord("close", error=". ".join([_NOTHING, *self._state.warnings[-1:]]))
+            last_trouble = [str(notice) for notice in self._state.notices[-1:]]
+            return self._failed(". ".join([_NOTHING, *last_trouble]))
         try:
-            if self._llm is None:
-                raise ModelFailed(NO_MODEL)
-            report = await (self._object if self._spec.output_schema else self._prose)(self._llm)
+            return self._succeeded(await self._by_model())
         except ModelFailed as failure:
-            if self._spec.output_schema:
-                error = f"the report could not be given output_schema's shape, because {failure}"
-                return StepRecord("close", error=error, tokens=self._tokens)
-            self._warnings = [f"The report is a digest of quoted passages, because {failure}."]
-            if (digest := await self._digest()) is None:
-                return StepRecord("close", error=_NOTHING, tokens=self._tokens)
-            report = digest
-        return StepRecord("close", report=report, warnings=self._warnings, tokens=self._tokens)
+            reason = str(failure)
+        if self._spec.output_schema:
+            return self._failed(f"the report could not be given output_schema's shape, because {reason}")
+        self._notices = [Notice("answer", f"The report is a digest of quoted passages, because {reason}.")]
+        if digest := await self._digest():
+            return self._succeeded(digest)
+        return self._failed(_NOTHING)
+
+    def _succeeded(self, report: ResearchReport) -> StepRecord:
+        return StepRecord("close", report=report, notices=self._notices, tokens=self._tokens)
+
+    def _failed(self, error: str) -> StepRecord:
+        return StepRecord("close", error=error, tokens=self._tokens)
+
+    async def _by_model(self) -> ResearchReport:
+        if self._llm is None:
+            raise ModelFailed(NO_MODEL)
+        if self._spec.output_schema:
+            return await self._object(self._llm)
+        return await self._prose(self._llm)
 
     async def _prose(self, llm: LLM) -> ResearchReport:
         instructions = (
@@ -84,7 +91,8 @@ class ReportWriter:
         draft = reply.text
         if reply.cut:
             draft = prompts.whole_sentences(draft)
-            self._warnings.append("The report is cut short, because the model ran out of tokens.")
+            message = "The report is cut short, because the model ran out of tokens."
+            self._notices.append(Notice("answer", message))
         citations = Citations(sources, self._spec.citation_format)
         evidence = "\n".join(passage.text for passage in self._passages)
         body = await asyncio.to_thread(citations.checked, draft, evidence)
@@ -140,21 +148,26 @@ class ReportWriter:
 
     async def _sections(self) -> dict[str, list[SourcedPassage]]:
         """Each question's best passages. A passage goes to the question that it answers best."""
-        parts = parts_of(self._spec.question)[: self._state.budget.first_searches]
-        parts = parts[1:] or parts
+        parts = parts_of(self._spec.question)[: self._state.budget.searches_per_round]
+        parts = parts[1:] or parts  # the first is the whole question
         passages = self._passages[:_DIGEST_CANDIDATES]
         texts = [f"{passage.source.title}\n{passage.text}" for passage in passages]
         scores = {part: await self._ranker.score(part, texts, self._context) for part in parts}
-        best_parts = [max(parts, key=lambda part: scores[part][index]) for index in range(len(passages))]
         most = max(self._length.digest_passages // len(parts), 1)
         sections = {}
-        for part, scored in scores.items():
-            floor = min(_RELEVANT, max(scored) / 2)
-            own = [
-                index
-                for index, best_part in enumerate(best_parts)
-                if best_part == part and scored[index] > floor
-            ]
-            if best := sorted(own, key=scored.__getitem__, reverse=True)[:most]:
+        for part in parts:
+            if best := _best_for(part, scores)[:most]:
                 sections[part] = [passages[index] for index in best]
         return sections
+
+
+def _best_for(part: str, scores: dict[str, list[float]]) -> list[int]:
+    """The indexes of the relevant passages that answer `part` better than any other part, best first."""
+    own_scores = scores[part]
+    least_score = min(_RELEVANT, max(own_scores) / 2)
+    chosen = []
+    for index, score in enumerate(own_scores):
+        best_part = max(scores, key=lambda other: scores[other][index])
+        if best_part == part and score > least_score:
+            chosen.append(index)
+    return sorted(chosen, key=own_scores.__getitem__, reverse=True)

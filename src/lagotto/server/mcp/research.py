@@ -4,6 +4,7 @@ import itertools
 import json
 
 from lagotto.api.endpoint import ApiResponse, Workload
+from lagotto.api.tavily.research import research_response, research_spec
 from lagotto.api.tavily.schema.research import ResearchRequest
 from lagotto.context import RequestContext
 from lagotto.engine import Engine
@@ -15,7 +16,9 @@ async def _research(
     engine: Engine, request: ResearchRequest, progress: Progress, context: RequestContext
 ) -> ApiResponse[str]:
     count = itertools.count(1)
-    response = await engine.research.run(request, context, lambda step: progress(next(count), None, step))
+    spec = await research_spec(request)
+    job = await engine.research.run(spec, context, lambda line: progress(next(count), None, line))
+    response = research_response(job)
     content = response["content"]
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
     notes = "".join(f"\nNote: {warning[:500]}" for warning in response.get("warnings", []))

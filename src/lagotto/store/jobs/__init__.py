@@ -1,16 +1,9 @@
-"""Long jobs, done one step at a time: in memory, or durably on DBOS. The import is light."""
+"""Long jobs, done one step at a time: in memory, or durably on DBOS. The import is light.
 
-from lagotto.store.jobs.base import Advance, JobSpec, JobState, JobStep, JobStore, Json
-from lagotto.store.jobs.durable import DurableJobStore
-from lagotto.store.jobs.memory import MemoryJobStore
+To add a kind of job, write its `advance` function, and add its `JobKind` to the list in `Engine`.
+"""
 
-__all__ = [
-    "Advance",
-    "DurableJobStore",
-    "JobSpec",
-    "JobState",
-    "JobStep",
-    "JobStore",
-    "Json",
-    "MemoryJobStore",
-]
+from lagotto.store.jobs.manager import JobManager, JobUpdate
+from lagotto.store.jobs.types import JobKey, JobKind, JobSpec, JobState, JobStep, Json
+
+__all__ = ["JobKey", "JobKind", "JobManager", "JobSpec", "JobState", "JobStep", "JobUpdate", "Json"]

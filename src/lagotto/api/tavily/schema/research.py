@@ -8,10 +8,9 @@ from typing_extensions import TypedDict
 
 from lagotto.api.requests import ApiRequest, Listed, Text, spelled
 from lagotto.api.tavily.schema.common import AsDomains, DomainEntry, Usage
+from lagotto.operations.research.types import CitationFormat, OutputLength
 
 Model = Literal["mini", "pro", "auto"]
-CitationFormat = Literal["numbered", "mla", "apa", "chicago"]
-OutputLength = Literal["short", "standard", "long"]
 
 
 def _object(value: Any) -> Any:
@@ -23,12 +22,16 @@ def _object(value: Any) -> Any:
 
 
 class ResearchFile(ApiRequest):
+    """A text file of the caller's own, to use as a source."""
+
     name: str = Field(max_length=255, description="Ends in `.txt`, `.md` or `.json`.")
     data: str = Field(max_length=4_000_000, description="The file's bytes, in base64.")
     type: Annotated[Literal["base64"], spelled()] = "base64"
 
 
 class ResearchRequest(ApiRequest):
+    """A question to research."""
+
     input: Text = Field(description="The question or task to research.")
     model: Annotated[Model, spelled()] = Field(
         "auto", description="`mini` for a narrow question, `pro` for one of many sides."
@@ -55,11 +58,15 @@ class ResearchRequest(ApiRequest):
 
 
 class ResearchLookup(ApiRequest):
+    """Which research job to show."""
+
     request_id: str = Field(max_length=200, description="From the reply that accepted the job.")
     include_usage: bool = Field(False, description="Add the credits that the job cost.")
 
 
 class ResearchAccepted(TypedDict):
+    """A research job that was just queued."""
+
     request_id: str
     created_at: str
     status: Literal["pending"]
@@ -69,12 +76,16 @@ class ResearchAccepted(TypedDict):
 
 
 class ResearchSource(TypedDict):
+    """A page or file that the report cites."""
+
     title: str
     url: str
     favicon: str | None
 
 
 class ResearchResponse(TypedDict):
+    """The state of a research job, and its report once it has one."""
+
     request_id: str
     created_at: str
     status: Literal["pending", "in_progress", "completed", "failed"]
