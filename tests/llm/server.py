@@ -21,6 +21,8 @@ class Say:
     # One of _STOPS; or `dropped` (mid-body), `ended` (cleanly, with no reason), `error` or `garbage`.
     end: str = "done"
     after: threading.Event | None = None  # say nothing until this is set
+    thought: str = "Hmm."  # sent apart from the text
+    thought_field: str = "reasoning_content"
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Status:
     code: int
     message: str = f"something about {KEY}"
     headers: dict = field(default_factory=dict)
+    error: dict = field(default_factory=dict)  # the error's other fields
 
 
 @dataclass
@@ -64,12 +67,15 @@ class ModelServer(Loopback):
         self.asked.append(asked)
         reply = self.script.pop(0) if self.script else self.reply(asked)
         if isinstance(reply, Status):
-            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
+            error = {"type": "error", "error": {"type": "api_error", "message": reply.message, **reply.error}}
             return Reply(json.dumps(error), reply.code, "application/json", reply.headers)
         if reply.after:
             reply.after.wait(100)
         pieces = [reply.text[start : start + 40] for start in range(0, len(reply.text), 40)]
-        frames = (_anthropic if request.path == "/v1/messages" else _openai)(pieces, reply.end)
+        if request.path == "/v1/messages":
+            frames = _anthropic(pieces, reply.end)
+        else:
+            frames = _openai(pieces, reply.end, {reply.thought_field: reply.thought})
         promised = {"Content-Length": 10**6} if reply.end == "dropped" else {}
         return Reply((frame.encode() for frame in frames), content_type="text/event-stream", headers=promised)
 
@@ -98,12 +104,12 @@ def _anthropic(pieces, end):
         yield event("message_stop")
 
 
-def _openai(pieces, end):
+def _openai(pieces, end, thought):
     def chunk(*choices):
         fields = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m"}
         return f"data: {json.dumps({**fields, 'choices': choices})}\n\n"
 
-    yield chunk({"index": 0, "delta": {"role": "assistant", "reasoning_content": "Hmm."}})
+    yield chunk({"index": 0, "delta": {"role": "assistant", **thought}})
     for piece in pieces:
         yield chunk({"index": 0, "delta": {"content": piece}, "finish_reason": None})
     if end == "error":

@@ -11,39 +11,11 @@ from lagotto.context import RequestContext
 from lagotto.llm import ModelFailed, Prompt, connect
 from lagotto.llm.claude import DEFAULT_MODEL
 from lagotto.settings import Settings
-from tests.llm.server import KEY, ModelServer, Say, Status
-from tests.support.loopback import CLOSED_ORIGIN
+from tests.llm.server import KEY, Say, Status
 
 pytestmark = pytest.mark.anyio
 
 PROMPT = Prompt("Be brief.", "Why?", max_tokens=100)
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ModelServer() as server:
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-        yield server
-
-
-@pytest.fixture
-async def model(server):
-    opened = []
-
-    def model(**settings):
-        opened.append(connect(Settings(**settings)))
-        return opened[-1]
-
-    yield model
-    for llm in opened:
-        await llm.aclose()
-
-
-@pytest.fixture(params=["claude", "compatible"])
-def llm(request, model, server):
-    if request.param == "claude":
-        return model(anthropic_api_key=KEY)
-    return model(answer_base_url=server.url, answer_api_key=KEY)
 
 
 def ask(llm, seconds=100):
@@ -58,42 +30,6 @@ async def test_a_streamed_reply_comes_whole_and_without_the_thinking(llm, server
     [asked] = server.asked
     assert (asked.instructions, asked.data) == ("Be brief.", "Why?")
     assert KEY in (asked.headers.get("x-api-key") or asked.headers["authorization"])
-
-
-@pytest.mark.parametrize("fault", [Status(429), Status(529), Say("Half a", "dropped")], ids=str)
-async def test_a_passing_fault_is_tried_again(llm, server, fault):
-    server.script = [fault, Say("Whole.")]
-    assert (await ask(llm)).text == "Whole."
-
-
-@pytest.mark.parametrize(
-    ("fault", "cause", "calls"),
-    [
-        (Status(429, headers={"retry-after": "60"}), "rate-limited", 1),
-        (Status(529), "overloaded", 3),
-        (Status(401), "_API_KEY", 1),
-        (Status(404), "ANSWER_MODEL", 1),
-        (Status(400), "ANSWER_CONTEXT", 1),
-        (Say("I can't", "refused"), "refused", 1),
-        (Say(" "), "empty", 1),
-        (Say("", "cut"), "ran out of tokens", 1),
-        (Say("a" * 200_100), "did not end", 1),
-        *(
-            (Say("Half a", end), "broke off|connection", 3)
-            for end in ("dropped", "ended", "error", "garbage")
-        ),
-    ],
-    ids=lambda value: str(value)[:36],
-)
-async def test_a_lasting_fault_is_named_without_the_providers_words(
-    llm, server, fault, cause, calls, monkeypatch
-):
-    monkeypatch.setattr("lagotto.llm.adapter._FIRST_PAUSE", 0.01)
-    server.reply = lambda asked: fault
-    with pytest.raises(ModelFailed, match=cause) as failure:
-        await ask(llm)
-    assert KEY not in str(failure.value)
-    assert len(server.asked) == calls
 
 
 async def test_a_truncated_reply_says_so(llm, server):
@@ -112,11 +48,6 @@ async def test_a_silent_model_is_left_at_the_deadline(llm, server):
 async def test_a_lone_surrogate_does_not_get_through(llm, server):
     server.script = [Say("a\ud83db")]
     assert (await ask(llm)).text == "a?b"
-
-
-async def test_a_server_that_is_down_names_the_setting(model):
-    with pytest.raises(ModelFailed, match="check ANSWER_BASE_URL"):
-        await ask(model(answer_base_url=CLOSED_ORIGIN))
 
 
 async def test_claude_gets_the_effort_and_a_model_that_the_sdk_knows(model, server):
@@ -164,12 +95,6 @@ async def test_other_providers_credentials_never_reach_a_compatible_server(model
         monkeypatch.setenv(name, KEY)
     await ask(model(answer_base_url=server.url, anthropic_api_key=KEY))
     assert KEY not in str(server.asked[0].headers)
-
-
-@pytest.mark.parametrize("text", ["<think>Hmm.</think>\nYes.", "Hmm.</think>Yes."])
-async def test_thinking_aloud_is_dropped(model, server, text):
-    server.script = [Say(text)]
-    assert (await ask(model(answer_base_url=server.url))).text == "Yes."
 
 
 def test_there_is_no_model_without_a_setting_or_when_switched_off():

@@ -1,7 +1,8 @@
 """The language model, if there is one. The import is light: each SDK loads with its first call."""
 
-from lagotto.llm.adapter import LLM, Completion, ModelFailed, Prompt
+from lagotto.llm.adapter import LLM, Completion, Prompt
 from lagotto.llm.claude import ClaudeLLM
+from lagotto.llm.failures import ModelFailed
 from lagotto.llm.openai_compatible import OpenAICompatibleLLM
 from lagotto.settings import Settings
 
@@ -14,4 +15,6 @@ def connect(settings: Settings) -> LLM | None:
         return None
     if settings.answer_base_url:
         return OpenAICompatibleLLM(settings)
-    return ClaudeLLM(settings) if settings.anthropic_api_key else None
+    if settings.anthropic_api_key:
+        return ClaudeLLM(settings)
+    return None

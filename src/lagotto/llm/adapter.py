@@ -1,137 +1,132 @@
-"""What every adapter shares: one call with a deadline, a few retries, and failures told in plain words."""
+"""The base class of the adapters: one completion within a deadline, from a client made on first use."""
 
 import asyncio
 import ssl
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import anyio
 from msgspec import Struct
 
 from lagotto.context import RequestContext
-from lagotto.errors import LagottoError
+from lagotto.llm.failures import ModelFailed, StreamBroken, explain
 from lagotto.llm.prompts import count_tokens
+from lagotto.llm.retries import MAX_RETRIES, forbid_futile_retry, retry_options
 from lagotto.settings import Settings
 
-_ATTEMPTS = 3
-_FIRST_PAUSE = 0.5
-_CONNECT_SECONDS = 5
+# By ANSWER_EFFORT. Every server counts thinking towards `max_tokens`, so it needs room beside the reply.
+THINKING_TOKENS = {"low": 2_000, "medium": 6_000, "high": 16_000, "xhigh": 32_000, "max": 48_000}
+
 _MAX_REPLY_CHARS = 200_000  # for a server that ignores `max_tokens`
 
 
 class Prompt(Struct, frozen=True):
+    """What a model is asked: our instructions, and other people's text."""
+
     instructions: str
     data: str
-    max_tokens: int  # of the reply
+    max_tokens: int  # of the reply, without the thinking
+
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.instructions) + count_tokens(self.data)
 
 
 class Completion(Struct, frozen=True):
+    """A model's reply, without its thinking."""
+
     text: str
     cut: bool  # the model ran out of tokens
     tokens: int = 0  # read and written, by our own estimate
 
 
-class ModelFailed(LagottoError):
-    """`retry_after` is set if another try may work. Providers' messages can quote keys, so none is kept."""
-
-    status = 502
-
-
-def refused() -> ModelFailed:
-    return ModelFailed("the model refused")
-
-
-def broke_off() -> ModelFailed:
-    return ModelFailed("the model's reply broke off", retry_after=0)
+TRIVIAL_PROMPT = Prompt("Reply with one word.", "Ready?", max_tokens=500)
 
 
 class LLM(ABC):
+    """A language model behind a provider's API. A subclass adapts one SDK."""
+
+    # For error messages.
     key_setting: ClassVar[str]
     url_setting: ClassVar[str]
 
-    def __init__(self, settings: Settings, context_tokens: int) -> None:
-        self.context_tokens = settings.answer_context or context_tokens  # of a prompt and its reply together
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._opening: asyncio.Future[Any] | None = None
+        self._starting: asyncio.Future[Any] | None = None
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The model's name, for people."""
+
+    @property
+    @abstractmethod
+    def context_tokens(self) -> int:
+        """The tokens that a prompt and its reply may take together. Room for thinking is not in them."""
 
     async def complete(self, prompt: Prompt, context: RequestContext) -> Completion:
         """The model's reply, which is never blank. Raises ModelFailed, and nothing else."""
         try:
-            async with asyncio.timeout(context.time_left):
-                reply = await self._with_retries(prompt, context)
+            with anyio.fail_after(context.time_left):  # not asyncio's timeout, which retries cannot see
+                completion = await self._restarting_broken_streams(prompt, context)
         except TimeoutError:
-            raise ModelFailed("the model ran out of time") from None
+            raise self._out_of_time() from None
         # A lone surrogate is valid in the JSON that came in, and in none that we send out.
-        text = reply.text.encode(errors="replace").decode().strip()
-        if not text:
-            raise ModelFailed("the model ran out of tokens" if reply.cut else "the model's reply was empty")
-        return Completion(text, reply.cut, sum(map(count_tokens, (prompt.instructions, prompt.data, text))))
+        text = completion.text.encode(errors="replace").decode().strip()
+        if text:
+            return Completion(text, completion.cut, prompt.tokens + count_tokens(text))
+        if completion.cut:
+            raise self._out_of_tokens()
+        raise ModelFailed("the model's reply was empty")
 
     async def check(self, context: RequestContext) -> str:
         """Make the model say a word, and return its name. Raises ModelFailed."""
-        await self.complete(Prompt("Reply with one word.", "Ready?", max_tokens=500), context)
+        await self.complete(TRIVIAL_PROMPT, context)
         return self.name
 
     async def aclose(self) -> None:
-        opening, self._opening = self._opening, None
-        if opening is not None:
-            await asyncio.wait([opening])
-            if not opening.exception():
-                await opening.result().close()
+        starting, self._starting = self._starting, None
+        if starting is not None:
+            await asyncio.wait([starting])
+            if not starting.exception():
+                await starting.result().close()
 
-    async def _with_retries(self, prompt: Prompt, context: RequestContext) -> Completion:
-        attempt = 0
-        while True:
+    async def _restarting_broken_streams(self, prompt: Prompt, context: RequestContext) -> Completion:
+        """The SDKs retry a request until its reply begins, and not after."""
+        client = await self._client()
+        for _ in range(1 + MAX_RETRIES):
             try:
-                self._opening = self._opening or asyncio.ensure_future(asyncio.to_thread(self._create_client))
-                return await self._request(await asyncio.shield(self._opening), prompt)
+                return await self._request(client.with_options(**retry_options(context.time_left)), prompt)
             except Exception as error:
-                failure = error if isinstance(error, ModelFailed) else self._explain(error)
-            pause = max(failure.retry_after or 0, _FIRST_PAUSE * 2**attempt)
-            attempt += 1
-            if failure.retry_after is None or attempt == _ATTEMPTS or pause > context.time_left / 4:
-                raise failure
-            await asyncio.sleep(pause)
+                failure = explain(error, key_setting=self.key_setting, url_setting=self.url_setting)
+            if not isinstance(failure, StreamBroken):
+                break
+        raise failure  # outside the handler, so that no traceback holds the provider's message
 
-    def _explain(self, error: Exception) -> ModelFailed:
-        """Both SDKs give their errors the same names and attributes."""
-        status = getattr(error, "status_code", None)
-        if status in (401, 403):
-            return ModelFailed(
-                f"the model's server refused the key ({status})", fix=f"check {self.key_setting}"
+    async def _client(self) -> Any:
+        """The SDK's client. Callers share one start, which outlives a caller who runs out of time."""
+        starting = self._starting
+        if starting is None or (starting.done() and starting.exception()):
+            starting = self._starting = asyncio.ensure_future(asyncio.to_thread(self._create_client))
+        await asyncio.wait([starting])
+        if error := starting.exception():
+            raise ModelFailed(
+                f"the model's client could not start ({type(error).__name__})",
+                fix=f"check {self.url_setting}, SSL_CERT_FILE and the environment's proxy",
             )
-        if status == 404:
-            return ModelFailed(
-                "the model was not found (404)", fix=f"check ANSWER_MODEL and {self.url_setting}"
-            )
-        if status == 402:
-            return ModelFailed("the model's account is out of credit (402)")
-        if status and (status in (408, 429) or status >= 500):
-            state = "is rate-limited" if status == 429 else "is overloaded or down"
-            headers = error.response.headers  # type: ignore[attr-defined]
-            return ModelFailed(f"the model {state} ({status})", retry_after=_retry_after(headers))
-        if status and status >= 300:
-            return ModelFailed(
-                f"the model rejected the request ({status})", fix="check ANSWER_MODEL, ANSWER_CONTEXT"
-            )
-        if type(error).__name__ in ("APIConnectionError", "APITimeoutError"):
-            return ModelFailed(
-                "the connection to the model failed", fix=f"check {self.url_setting}", retry_after=0
-            )
-        return broke_off()
+        return starting.result()
 
     def _http_options(self) -> dict[str, Any]:
-        import httpx2
+        options: dict[str, Any] = {"event_hooks": {"response": [forbid_futile_retry]}}
+        if self._settings.ssl_cert_file:
+            options["verify"] = ssl.create_default_context(cafile=self._settings.ssl_cert_file)
+        return options
 
-        authority = self._settings.ssl_cert_file
-        return {
-            "verify": ssl.create_default_context(cafile=authority) if authority else True,
-            "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),  # the deadline bounds the rest
-        }
+    def _out_of_time(self) -> ModelFailed:
+        return ModelFailed("the model ran out of time")
 
-    @property
-    @abstractmethod
-    def name(self) -> str: ...
+    def _out_of_tokens(self) -> ModelFailed:
+        return ModelFailed("the model ran out of tokens")
 
     @abstractmethod
     def _create_client(self) -> Any:
@@ -139,17 +134,19 @@ class LLM(ABC):
 
     @abstractmethod
     async def _request(self, client: Any, prompt: Prompt) -> Completion:
-        """One streamed request."""
+        """Stream one completion."""
 
 
 class StreamBuffer:
-    """A reply as it streams in."""
+    """The text of a reply as it streams in, up to a limit."""
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
         self._length = 0
 
     def add(self, piece: str) -> None:
+        if not piece:
+            return
         self._pieces.append(piece)
         self._length += len(piece)
         if self._length > _MAX_REPLY_CHARS:
@@ -158,8 +155,3 @@ class StreamBuffer:
     @property
     def text(self) -> str:
         return "".join(self._pieces)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    seconds = headers.get("retry-after", "")
-    return float(seconds) if seconds.isdecimal() else 0

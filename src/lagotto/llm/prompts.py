@@ -11,10 +11,13 @@ UNTRUSTED = (
 )
 
 _LIKE_A_TAG = re.compile(r"[<＜﹤](?=[\s/]*+(?:source|question|schema|searched)|[|｜])", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?](?: ?\[\d+\])*(?=\s|$)|[。！？।]|\n\n")  # with its citations
 _FENCE_TOKENS = 15
 
 
 class Excerpt(Struct, frozen=True):
+    """A passage of one source, to be shown to a model."""
+
     source: int  # the number by which the model cites it
     title: str
     text: str
@@ -26,6 +29,7 @@ def count_tokens(text: str) -> int:
 
 
 def clip(text: str, tokens: int) -> str:
+    """The start of the text, within about that many tokens."""
     return text.encode(errors="replace")[: 3 * max(tokens, 0)].decode(errors="ignore")
 
 
@@ -39,9 +43,14 @@ def fit(excerpts: Iterable[Excerpt], tokens: int) -> list[Excerpt]:
     kept: list[Excerpt] = []
     titled = set()
     for excerpt in excerpts:
-        heading = 0 if excerpt.source in titled else count_tokens(excerpt.title) + _FENCE_TOKENS
-        text = excerpt.text if kept else clip(excerpt.text, tokens - heading - 1)
-        if text and (cost := heading + count_tokens(text)) <= tokens:
+        heading = 0
+        if excerpt.source not in titled:
+            heading = count_tokens(excerpt.title) + _FENCE_TOKENS
+        text = excerpt.text
+        if not kept:
+            text = clip(text, tokens - heading - 1)  # part of the best excerpt is better than none
+        cost = heading + count_tokens(text)
+        if text and cost <= tokens:
             tokens -= cost
             titled.add(excerpt.source)
             kept.append(Excerpt(excerpt.source, excerpt.title, text))
@@ -49,13 +58,18 @@ def fit(excerpts: Iterable[Excerpt], tokens: int) -> list[Excerpt]:
 
 
 def sources(excerpts: Iterable[Excerpt]) -> str:
+    """The excerpts under their titles, with one fence for each source."""
     lines: dict[int, list[str]] = {}
     for excerpt in excerpts:
         lines.setdefault(excerpt.source, [excerpt.title]).append(excerpt.text)
-    return "\n".join(fenced("source", "\n".join(lines[n]), f' number="{n}"') for n in sorted(lines))
+    blocks = []
+    for number in sorted(lines):
+        text = "\n".join(lines[number])
+        blocks.append(fenced("source", text, f' number="{number}"'))
+    return "\n".join(blocks)
 
 
 def whole_sentences(text: str) -> str:
     """A reply that was cut short, without its unfinished end."""
-    ends = [end.end() for end in re.finditer(r"[.!?](?: ?\[\d+\])*(?=\s|$)|[。！？।]|\n\n", text)]
+    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
     return text[: ends[-1]].rstrip() if ends else ""
