@@ -14,10 +14,9 @@ from pathlib import Path
 import httpx2
 import pytest
 import yaml
-from ddgs.engines import ENGINES
 
 from lagotto.settings import Settings, load_settings
-from lagotto.sources.hits import ENCYCLOPEDIAS
+from lagotto.sources.builtin.registry import DEFAULT_WEB_ENGINES
 from tests.crawl.browsers import need_browser
 from tests.sources.engines import Engines
 from tests.sources.searx import wait_for_port
@@ -267,7 +266,7 @@ def test_a_job_installs_the_programs_that_a_runner_lacks_before_it_calls_them(na
 
 def test_the_live_workflow_tries_every_default_engine():
     tried = {case["engine"] for case in LIVE_CASES if "engine" in case}
-    assert tried == ENGINES["text"].keys() - ENCYCLOPEDIAS
+    assert tried == set(DEFAULT_WEB_ENGINES)
 
 
 @pytest.mark.parametrize("case", LIVE_CASES[-3:], ids=["web", "news", "images"])

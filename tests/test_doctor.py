@@ -13,6 +13,8 @@ import pytest
 
 from lagotto.ranking.models import ENGLISH, MODELS, MULTILINGUAL, TINY
 from tests.llm.server import ModelServer, Status
+from tests.sources import pages
+from tests.sources.engines import IMAGE_ENGINES, NEWS_ENGINES, WEB_ENGINES, Engines
 from tests.support.loopback import CLOSED_ORIGIN
 from tests.support.needs import need
 from tests.support.searxng import Searxng, hit
@@ -130,6 +132,34 @@ def test_a_person_sees_each_source_and_the_fix_for_the_one_that_fails(doctor, en
     assert lines[-1] == "1 of 10 checks failed."
 
 
+def test_each_built_in_engine_is_told_apart_and_a_page_that_cannot_be_read_is_saved(doctor, tmp_path):
+    found = {
+        "url": "https://example.com/",
+        "title": "Open source software",
+        "text": "",
+        "image": "//a.test/1",
+    }
+    with Engines(tmp_path) as engines:
+        engines.says |= {name: [found] for name in WEB_ENGINES + NEWS_ENGINES + IMAGE_ENGINES}
+        engines.says["brave web"] = pages.PROOF_OF_WORK
+        report = doctor("--save-pages", "pages", as_json=False, searxng_url=None, **engines.settings)
+        assert len(engines.asked("yahoo")) == 1
+
+        engines.says |= dict.fromkeys(WEB_ENGINES, pages.PROOF_OF_WORK)
+        all_blocked = doctor(searxng_url=None, **engines.settings)
+
+    lines = [" ".join(line.split()) for line in report.text.splitlines()]
+    assert report.code == 0
+    assert {"warning source builtin 8 of 9 engines work", "ok yahoo 1 hits"} <= set(lines)
+    assert "failed brave web a page that is not a list of results; saved as pages/brave-web.html" in lines
+    assert lines[-1].startswith("No check failed, but 1 of ")
+    assert [file.read_text() for file in (tmp_path / "pages").iterdir()] == [pages.PROOF_OF_WORK.body]
+
+    assert (all_blocked.code, all_blocked.states["source builtin"]) == (1, "failed")
+    [source] = [check for check in all_blocked.checks if check["name"] == "source builtin"]
+    assert [part["name"] for part in source["parts"] if part["state"] == "failed"] == list(WEB_ENGINES)
+
+
 def test_a_wrong_setting_is_named_without_its_value(doctor):
     report = doctor(redis_url=f"redis:/{SECRET}")
     assert (report.code, report.states) == (2, {"settings": "failed"})
@@ -138,7 +168,7 @@ def test_a_wrong_setting_is_named_without_its_value(doctor):
 
 def test_a_misspelt_or_unused_setting_is_a_warning(doctor, tmp_path):
     (tmp_path / ".env").write_text(
-        f"API_KEY={SECRET}\nOPENAI_API_KEY={SECRET}\nBRAVE_API_KEY={SECRET}\nPORT=1\n"
+        f"API_KEY={SECRET}\nOPENAI_API_KEY={SECRET}\nBRAVE_API_KEY={SECRET}\nTAVILY_API_KEY={SECRET}\nPORT=1\n"
     )
     report = doctor()
     assert report.code == 0

@@ -55,8 +55,6 @@ def test_a_file_as_people_write_it_reads_like_a_clean_one(dotenv, text):
         ("API_KEYS: secret", "API_KEYS: .*NAME=value"),
         ('OTHER=1\nAPI_KEYS="secret', "API_KEYS: .*NAME=value"),
         ("BLOCKED_DOMAINS=a.test;b.test", "BLOCKED_DOMAINS"),
-        ("SEARCH_SOURCES=brave", "BRAVE_API_KEY"),
-        ("SEARCH_SOURCES=tavily", "TAVILY_API_KEY"),
         ("WORKERS=2\nLAGOTTO_WORKERS=secret", "LAGOTTO_WORKERS"),
         ('LAGOTTO_API_KEYS="secret', "LAGOTTO_API_KEYS: .*NAME=value"),
         ("ALLOWED_NETWORKS=10.0.0.0/99", "ALLOWED_NETWORKS"),

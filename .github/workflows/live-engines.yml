@@ -19,7 +19,8 @@ jobs:
       matrix:
         include:
           - { engine: duckduckgo, expect: results }
-          - { engine: startpage, expect: results }
+          - { engine: brave, expect: results }
+          - { engine: bing, expect: results }
           - { engine: yahoo, expect: results }
           - { name: news, options: --topic news, expect: results }
           - { name: images, options: --set include_images=true, expect: images }

@@ -82,7 +82,6 @@ Listed = Annotated[list[T], NoDecode, BeforeValidator(_items)]
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 HttpUrl = Annotated[str, _url("http", "https")]
 Rate = Annotated[str, AfterValidator(_rate)]
-SourceName = Annotated[Literal["searxng", "builtin", "brave", "tavily"], Lower]
 
 
 class Settings(BaseSettings):
@@ -116,16 +115,16 @@ class Settings(BaseSettings):
     # Search
     searxng_url: Listed[HttpUrl] = Field([], repr=False)
     """One or more SearXNG instances, in order of preference."""
-    search_sources: Listed[SourceName] = []
+    search_sources: Listed[Annotated[str, Lower]] = []
     """Of `searxng`, `builtin`, `brave`, `tavily`, in order. Unset: `searxng` with a URL, else `builtin`."""
     builtin_engines: Listed[str] = []
-    """Web engines of the built-in source. Unset: `duckduckgo`, `yahoo`, `brave` and `bing`."""
+    """Of `duckduckgo`, `yahoo`, `brave`, `bing`, `wikipedia`, `grokipedia`. Unset: the first four."""
     brave_api_key: SecretStr | None = None
     """For the `brave` source."""
     tavily_api_key: SecretStr | None = None
     """For the `tavily` source, which is used only when `SEARCH_SOURCES` lists it."""
     tavily_base_url: HttpUrl = Field("https://api.tavily.com", repr=False)
-    """Where the `tavily` source is asked."""
+    """Where the `tavily` source is asked: hosted Tavily, or a server like it, such as another Lagotto."""
     rerank: Annotated[Literal["auto", "off"], Lower] = "auto"
     """`off` ranks by words alone and downloads no model."""
     model_dir: Path | None = None
@@ -227,13 +226,7 @@ class Settings(BaseSettings):
         return list(self.search_sources) or ["searxng" if self.searxng_url else "builtin"]
 
     @model_validator(mode="after")
-    def _sources_are_set_up(self) -> Self:
-        if "searxng" in self.sources and not self.searxng_url:
-            raise ValueError("SEARCH_SOURCES lists searxng, so SEARXNG_URL must be set")
-        if "brave" in self.sources and not self.brave_api_key:
-            raise ValueError("SEARCH_SOURCES lists brave, so BRAVE_API_KEY must be set")
-        if "tavily" in self.sources and not self.tavily_api_key:
-            raise ValueError("SEARCH_SOURCES lists tavily, so TAVILY_API_KEY must be set")
+    def _expand_data_dir(self) -> Self:
         self.data_dir = self.data_dir.expanduser()
         return self
 

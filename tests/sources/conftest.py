@@ -6,6 +6,9 @@ from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed
 from lagotto.settings import load_settings
 from lagotto.sources import FallbackSource, SearchQuery
+from lagotto.sources.builtin import source as builtin_source
+from lagotto.sources.builtin.registry import ENGINES
+from lagotto.sources.circuit_breaker import CallRate
 from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import Engines
 from tests.sources.searx import running_searx
@@ -27,8 +30,15 @@ class Searcher(FallbackSource):
             await self.find(*args, **fields)
         return str(caught.value)
 
+    async def warnings(self, *args, **fields):
+        return [str(notice) for notice in (await self.find(*args, **fields)).notices]
+
     def states(self):
-        return [source["state"] for source in self.health()]
+        return [source.state for source in self.health()]
+
+    def engine_states(self):
+        """Of the first source's engines that have been asked."""
+        return {part.name: part.state for part in self.health()[0].parts if part.state != "unknown"}
 
 
 @pytest.fixture
@@ -75,6 +85,25 @@ def instance():
 def engines(tmp_path):
     with Engines(tmp_path) as stand_in:
         yield stand_in
+
+
+@pytest.fixture
+def set_rate(monkeypatch):
+    """Gives one rate to all built-in engines that are made from then on."""
+
+    def set_rate(interval, burst):
+        for engine in ENGINES:
+            monkeypatch.setattr(engine, "rate", CallRate(interval, burst))
+
+    return set_rate
+
+
+@pytest.fixture
+def builtin(sources, engines, set_rate, monkeypatch):
+    """Makes the built-in source over the stand-ins. None is paced, or counts as late on a busy machine."""
+    set_rate(0.001, 1000)
+    monkeypatch.setattr(builtin_source, "GRACE_SECONDS", 20)
+    return lambda rate_limiter=None, **settings: sources(rate_limiter, **engines.settings, **settings)
 
 
 @pytest.fixture(scope="package")

@@ -1,91 +1,22 @@
-"""The public engines and Brave's API, played on loopback behind a proxy.
+"""The public engines and the paid APIs, played on loopback behind a proxy."""
 
-The pages are written in the shapes that ddgs's selectors read.
-"""
-
-import json
 import ssl
 from html import escape
-from urllib.parse import quote
 
 import trustme
 
+from tests.sources import pages
 from tests.sources.proxy import Proxy
 from tests.sources.stub import Stub
 from tests.support.loopback import Reply
 
 
-def stories(*urls, date="5 hours ago"):
+def stories(*urls, date=""):
+    """Hits for the tests' usual query."""
     return [
-        {"url": url, "title": f"Title {number}", "text": f"Text {number}", "date": date}
+        {"url": url, "title": f"Title {number}", "text": f"Truffle dogs {number}", "date": date}
         for number, url in enumerate(urls, 1)
     ]
-
-
-def _page(template, hits):
-    items = (
-        template.format(
-            **{key: escape(str(value)) for key, value in hit.items()}, quoted=quote(hit["url"], "")
-        )
-        for hit in hits
-    )
-    return f"<html><body><div id='web'>{''.join(items)}</div></body></html>"
-
-
-def _duckduckgo(hits):
-    link = "//duckduckgo.com/l/?uddg={quoted}&amp;rut=1"
-    return _page(f'<div class="result__body"><h2>{{title}}</h2><a href="{link}">{{text}}</a></div>', hits)
-
-
-_YAHOO_LINK = "https://r.search.yahoo.com/_ylt=A/RV=2/RU={quoted}/RK=2/RS=x"
-
-
-def _yahoo(hits):
-    title = f'<div class="compTitle"><a href="{_YAHOO_LINK}"><h3>{{title}}</h3></a></div>'
-    return _page(f"<div>{title}<div>{{text}}</div></div>", hits)
-
-
-def _startpage(hits):
-    return _page('<div class="result css-1"><a href="{url}"><h2>{title}</h2></a><p>{text}</p></div>', hits)
-
-
-def _wikipedia(hits):
-    return ["", [hit["title"] for hit in hits], [""], [hit["url"] for hit in hits]]
-
-
-def _bing_news(hits):
-    inside = '<span aria-label="{date}"></span><div class="snippet">{text}</div>'
-    return _page(f'<div class="newsitem" url="{{url}}" data-title="{{title}}">{inside}</div>', hits)
-
-
-def _yahoo_news(hits):
-    title = f'<h4><a href="{_YAHOO_LINK}">{{title}}</a></h4>'
-    return _page(f'<li><a></a>{title}<span class="s-time">{{date}}</span><p>{{text}}</p></li>', hits)
-
-
-def _duckduckgo_news(hits):
-    return {
-        "results": [
-            {
-                "url": h["url"],
-                "title": escape(h["title"]),
-                "excerpt": f"<b>{escape(h['text'])}</b>",
-                "date": 10**9,
-            }
-            for h in hits
-        ]
-    }
-
-
-def _bing_images(hits):
-    marked = [h | {"m": json.dumps({"purl": h["url"], "murl": h["image"], "t": h["title"]})} for h in hits]
-    return _page(
-        '<div><div class="imgpt"><a class="iusc" m="{m}"></a></div><div class="infopt"></div></div>', marked
-    )
-
-
-def _duckduckgo_images(hits):
-    return {"results": [{"url": h["url"], "title": h["title"], "image": h["image"]} for h in hits]}
 
 
 def _brave_results(hits):
@@ -103,36 +34,57 @@ def _brave_results(hits):
     }
 
 
+def _tavily_results(hits):
+    return {
+        "results": [
+            {"url": h["url"], "title": h["title"], "content": h["text"], "published_date": h.get("date")}
+            for h in hits
+        ],
+        "images": [{"url": hit["image"], "description": hit["title"]} for hit in hits if "image" in hit],
+    }
+
+
 ROUTES = {
-    "html.duckduckgo.com/html/": ("duckduckgo", _duckduckgo),
-    "search.yahoo.com/search": ("yahoo", _yahoo),
-    "www.startpage.com/sp/search": ("startpage", _startpage),
-    "en.wikipedia.org/w/api.php": ("wikipedia", _wikipedia),
-    "www.bing.com/news/infinitescrollajax": ("bing news", _bing_news),
-    "news.search.yahoo.com/search": ("yahoo news", _yahoo_news),
-    "duckduckgo.com/news.js": ("duckduckgo news", _duckduckgo_news),
-    "www.bing.com/images/async": ("bing images", _bing_images),
-    "duckduckgo.com/i.js": ("duckduckgo images", _duckduckgo_images),
+    "html.duckduckgo.com/html/": ("duckduckgo", pages.duckduckgo),
+    "search.yahoo.com/search": ("yahoo", pages.yahoo),
+    "uk.search.yahoo.com/search": ("yahoo", pages.yahoo),
+    "search.brave.com/search": ("brave web", pages.brave),
+    "www.bing.com/search": ("bing", pages.bing),
+    "en.wikipedia.org/w/rest.php/v1/search/page": ("wikipedia", pages.wikipedia),
+    "ja.wikipedia.org/w/rest.php/v1/search/page": ("wikipedia", pages.wikipedia),
+    "grokipedia.com/api/typeahead": ("grokipedia", pages.grokipedia),
+    "www.bing.com/news/infinitescrollajax": ("bing news", pages.bing_news),
+    "news.search.yahoo.com/search": ("yahoo news", pages.yahoo_news),
+    "duckduckgo.com/news.js": ("duckduckgo news", pages.duckduckgo_news),
+    "www.bing.com/images/async": ("bing images", pages.bing_images),
+    "duckduckgo.com/i.js": ("duckduckgo images", pages.duckduckgo_images),
     "api.search.brave.com/res/v1/web/search": ("brave", lambda hits: {"web": _brave_results(hits)}),
     "api.search.brave.com/res/v1/news/search": ("brave news", _brave_results),
     "api.search.brave.com/res/v1/images/search": ("brave images", _brave_results),
+    "api.tavily.com/search": ("tavily", _tavily_results),
 }
-FRONT_PAGES = {
-    "www.startpage.com/": '<html><form id="search"><input name="sc" value="token"></form></html>',
-    "duckduckgo.com/": '<html><script>vqd="4-1"</script></html>',
-}
-WEB_ENGINES = ("duckduckgo", "startpage", "yahoo")
+WEB_ENGINES = ("duckduckgo", "yahoo", "brave web", "bing")
+NEWS_ENGINES = ("bing news", "duckduckgo news", "yahoo news")
+IMAGE_ENGINES = ("bing images", "duckduckgo images")
+OTHER_SITE = "elsewhere.example"
 
 
 class Engines(Stub):
-    """Set `says[name]` to a list of hits, a Reply, or a function from the request to either."""
+    """Set `says[name]` to a list of hits, a Reply, or a function from the request to either.
+
+    Like the real ones, Yahoo wants its cookie, and DuckDuckGo its token for all but a first page.
+    """
 
     def __init__(self, folder):
         self.says = {}
         self.headers = {}  # sent with every list of hits
+        self.front_pages = {
+            "duckduckgo.com/": Reply(f'<script>vqd="{pages.VQD}"</script>'),
+            "www.bing.com/": Reply("Welcome", headers={"Set-Cookie": "MUID=1; Domain=.bing.com; Path=/"}),
+        }
         authority = trustme.CA()
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        authority.issue_cert(*{route.split("/")[0] for route in ROUTES}).configure_cert(tls)
+        authority.issue_cert(OTHER_SITE, *{route.split("/")[0] for route in ROUTES}).configure_cert(tls)
         authority.cert_pem.write_to_path(folder / "ca.pem")
         super().__init__(self._answer, tls)
         self.proxy = Proxy(self.port)
@@ -143,20 +95,51 @@ class Engines(Stub):
         super().close()
 
     def asked(self, name):
-        return [request for request in self.requests if ROUTES.get(_route(request), [None])[0] == name]
+        """The searches that reached an engine, without the steps that lead up to them."""
+        own = [request for request in self.requests if ROUTES.get(_route(request), [None])[0] == name]
+        return [request for request in own if not _yahoo_redirect(request)]
 
     def _answer(self, request):
-        if _route(request) in FRONT_PAGES:
-            return Reply(FRONT_PAGES[_route(request)])
-        if request.params.get("prop") == "extracts":
-            return Reply({"query": {"pages": {"1": {"extract": "From the encyclopedia."}}}})
-        if _route(request) not in ROUTES:
-            return Reply("<html>Are you human?</html>")
-        name, render = ROUTES[_route(request)]
+        route = _route(request)
+        if before_search := self.front_pages.get(route) or _yahoo_redirect(request):
+            return before_search
+        if route not in ROUTES:
+            return Reply("Not found", 404)
+        name, render = ROUTES[route]
+        needs_token = name.startswith("duckduckgo ") or (name == "duckduckgo" and "s" in request.params)
+        if needs_token and request.params.get("vqd") != pages.VQD:
+            return pages.BLOCKS["duckduckgo"]
+
         said = self.says.get(name, [])
         said = said(request) if callable(said) else said
-        return said if isinstance(said, Reply) else Reply(render(said), headers=self.headers)
+        if isinstance(said, Reply):
+            return said
+        if name == "duckduckgo":
+            return Reply(render(said, request.params["q"], int(request.params.get("s", 0))))
+        return Reply(render(said), headers=self.headers)
+
+
+def cookies(request):
+    pairs = request.headers.get("cookie", "").split("; ")
+    return dict(pair.split("=", 1) for pair in pairs if pair)
 
 
 def _route(request):
-    return request.headers["host"] + request.path.split(";")[0]
+    return request.headers["host"] + request.path
+
+
+def _yahoo_redirect(request):
+    """A first visit goes to a pixel and back, and gets its lasting cookie on the way."""
+    if not request.headers["host"].endswith("search.yahoo.com"):
+        return None
+    cookie = cookies(request).get("YBV")
+    if request.path == "/_bv/v.gif":
+        if cookie is None:
+            return Reply("", 500)
+        location, value = request.target.partition("?")[2], "v0.2"
+    elif cookie != "v0.2":
+        location, value = "/_bv/v.gif?" + request.target, "v0.1"
+    else:
+        return None
+    set_cookie = f"YBV={value}; Domain=search.yahoo.com; Path=/; Secure"
+    return Reply("", 307, headers={"Location": location, "Set-Cookie": set_cookie})

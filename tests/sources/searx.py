@@ -15,7 +15,7 @@ from tests.support.needs import need
 from tests.support.server import wait_for
 
 EXAMPLE_SETTINGS = Path("/usr/share/doc/searx/examples/settings.yml")
-ENGINES = {"alpha": "general", "beta": "general", "gazette": "news"}
+ENGINES = {"alpha": "general", "beta": "general", "gazette": "news", "gallery": "images", "album": "images"}
 
 
 class Upstreams(Stub):
@@ -65,16 +65,11 @@ def _settings(port, upstreams_url):
     settings["engines"] = [
         {
             "name": name,
-            "shortcut": name[0],
+            "shortcut": name[:3],
             "categories": category,
-            "engine": "json_engine",
+            "engine": str(Path(__file__).with_name("searx_engine")),
             "enable_http": True,
-            "paging": True,
-            "search_url": f"{upstreams_url}/{name}?q={{query}}&page={{pageno}}",
-            "results_query": "results",
-            "url_query": "url",
-            "title_query": "title",
-            "content_query": "text",
+            "search_url": f"{upstreams_url}/{name}",
         }
         for name, category in ENGINES.items()
     ]

@@ -1,4 +1,4 @@
-import json
+import gc
 from datetime import UTC, datetime
 
 import pytest
@@ -63,14 +63,14 @@ async def test_a_country_that_it_does_not_offer_is_dropped_with_a_warning(search
     engines.says["brave"] = lambda r: refusal(422, "VALIDATION") if "country" in r.params else stories(A)
     found = await search.find(country="ad")
     assert [hit.url for hit in found.hits] == [A]
-    assert "does not offer this country" in found.warnings[0]
+    assert "does not offer this country" in found.notices[0].message
 
 
 async def test_a_wrong_key_is_named_but_not_shown(search, engines, caplog):
     engines.says["brave"] = refusal(422, "SUBSCRIPTION_TOKEN_INVALID")
     message = await search.error()
     assert "brave (the key was refused). Check BRAVE_API_KEY" in message
-    assert "secret-key" not in message + caplog.text + json.dumps(search.health())
+    assert "secret-key" not in message + caplog.text + repr(search.health())
 
 
 async def test_a_key_that_cannot_be_sent_stops_start_up(sources):
@@ -89,7 +89,7 @@ async def test_calls_keep_to_the_plans_rate(sources, engines):
     intervals = []
 
     class Recorder:
-        async def resting(self, name):
+        async def blocked_for(self, name):
             return 0
 
         async def reserve(self, name, interval, **_):
@@ -115,11 +115,13 @@ async def test_a_spent_quota_stops_further_calls(search, engines):
     assert len(engines.requests) == 1
 
 
+@pytest.mark.filterwarnings("ignore:unclosed:ResourceWarning")
 async def test_a_proxy_of_the_wrong_kind_is_a_failure_that_shows_no_password(sources, engines):
     url = engines.proxy.origin.replace("http://", "socks5://user:secret@")
     message = await sources(search_sources="brave", brave_api_key="key", outbound_proxy=url).error()
     assert message.startswith("failing engines: brave (")
     assert "secret" not in message
+    gc.collect()  # after a failed SOCKS handshake, httpx2 leaves its socket to the collector
 
 
 async def test_an_untrusted_certificate_names_the_setting(sources, engines):

@@ -1,12 +1,16 @@
+"""The built-in engines together: which are asked, and how their answers become one."""
+
 import asyncio
 import logging
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from lagotto.context import RequestContext
 from lagotto.errors import SearchFailed, SettingsError
-from lagotto.sources import builtin, circuit_breaker
+from lagotto.sources import circuit_breaker
+from lagotto.sources.builtin import source as builtin_source
 from lagotto.store.rate_limiter import LocalRateLimiter
+from tests.sources import pages
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import HANG
 from tests.support.loopback import CLOSED_ORIGIN, Reply
@@ -14,100 +18,62 @@ from tests.support.loopback import CLOSED_ORIGIN, Reply
 pytestmark = pytest.mark.anyio
 
 A, B, C, D = (f"https://{name}.example/" for name in "abcd")
-AWKWARD = "https://a.example/a%2Fb%20c+d?x=1&y=%26"
-NEWS_ENGINES = ("bing news", "duckduckgo news", "yahoo news")
+TOO_MANY = Reply("", 429)
 
 
-@pytest.fixture(autouse=True)
-def _patient(monkeypatch):
-    """On a busy machine, no stand-in may count as late."""
-    monkeypatch.setattr(builtin, "GRACE", 20)
+def about(text, *urls):
+    return [{"url": url, "title": text, "text": ""} for url in urls]
 
 
-@pytest.fixture
-async def search(sources, engines):
-    return sources(**engines.settings)
-
-
-async def test_lists_are_fused_so_that_agreement_wins(search, engines):
-    engines.says |= {"duckduckgo": stories(A, B), "startpage": stories(C, B), "yahoo": stories(A, B, D)}
-    assert await search.urls() == [B, A, C, D]
-
-
-@pytest.mark.parametrize("name", WEB_ENGINES + NEWS_ENGINES)
-async def test_urls_and_text_arrive_intact(search, engines, name):
-    engines.says[name] = [{"url": AWKWARD, "title": "Vec<T> & 富士", "text": "a < b > c", "date": ""}]
-    [hit] = (await search.find(category="news" if name in NEWS_ENGINES else "web")).hits
-    assert (hit.url, hit.title, hit.snippet) == (AWKWARD, "Vec<T> & 富士", "a < b > c")
-
-
-@pytest.mark.parametrize("name", ["bing images", "duckduckgo images"])
-async def test_images_arrive_intact(search, engines, name):
-    engines.says[name] = [{"url": B, "title": "A dog", "image": AWKWARD}]
-    [hit] = (await search.find(category="images", time_range="week")).hits
-    assert (hit.url, hit.title, hit.image) == (B, "A dog", AWKWARD)
-
-
-@pytest.mark.parametrize("name", ["bing news", "yahoo news"])
-@pytest.mark.parametrize(
-    ("date", "hours"), [("5 hours ago", 5), ("· 3 days ago", 72), ("30 minutes ago", 0.5)]
-)
-async def test_news_is_dated(search, engines, name, date, hours):
-    engines.says[name] = stories(A, date=date)
-    [hit] = (await search.find(category="news")).hits
-    assert abs(datetime.now(UTC) - timedelta(hours=hours) - hit.published) < timedelta(minutes=2)
-
-
-async def test_a_date_in_seconds_is_read(search, engines):
-    engines.says["duckduckgo news"] = stories(A)
-    assert (await search.find(category="news")).hits[0].published == datetime.fromtimestamp(10**9, UTC)
-
-
-async def test_options_reach_each_engine(search, engines):
-    await search.find("x", time_range="week", country="gb", safe_search=True, page=2, sites=("a.example",))
-    duckduckgo, startpage, yahoo = (engines.asked(name)[0].params for name in WEB_ENGINES)
-    assert duckduckgo == {"q": "x site:a.example", "l": "uk-en", "s": "10", "df": "w", "kp": "1"}
-    assert yahoo == {"p": "x site:a.example", "b": "8", "btf": "w", "vm": "r"}
-    assert [startpage[key] for key in ("qsr", "qadf", "with_date", "page")] == ["en_GB", "heavy", "w", "2"]
-
-
-async def test_no_region_is_forced(search, engines):
-    await search.find("wt")
-    await search.find(category="news", time_range="day")
-    assert engines.asked("duckduckgo")[0].params == {"q": "wt", "l": "wt-wt"}
-    assert "qsr" not in engines.asked("startpage")[0].params
-    bing = engines.asked("bing news")[0].params
-    assert (bing.get("cc"), bing["first"], bing["qft"]) == (None, "1", 'interval="7"')
-
-
-async def test_every_engine_failing_is_an_error_that_names_them(search, engines):
-    engines.says |= {"duckduckgo": Reply("", 202), "startpage": Reply("", 403), "yahoo": Reply("", 429)}
-    assert (await search.error()).startswith(
-        "failing engines: duckduckgo (CAPTCHA), startpage (access denied), yahoo (too many requests). "
-    )
+async def test_lists_are_fused_so_that_agreement_wins(builtin, engines):
+    engines.says |= {"duckduckgo": stories(A, B), "brave web": stories(C, B), "yahoo": stories(A, B, D)}
+    assert await builtin().urls() == [B, A, C, D]
 
 
 @pytest.mark.parametrize(
-    "challenge",
+    ("query", "related", "unrelated"),
     [
-        Reply('<html><div class="anomaly-modal__title">Select all ducks</div></html>'),
-        Reply("", 302, headers={"Location": "https://www.startpage.com/sp/captcha"}),
+        ("tokio rust crate documentation", "Tokio, a Rust crate", "Stream films and series"),
+        ("tokio rust crate documentation", "Tokio, a Rust crate", "Tokio Marine insurance"),
+        ("saffron cake", "Cornish saffron cakes", "Saffron, the spice"),
+        ("富士山の高さ", "富士山の高さは3776メートル", "今日のニュース"),
+        (
+            "what is the difference between async and sync clients and when should I use one",
+            "The difference between async and sync clients, and when to use them",
+            "What: the meaning, and when one should use it",
+        ),
     ],
 )
-async def test_a_challenge_page_is_not_an_empty_result(search, engines, challenge):
-    engines.says |= dict.fromkeys(WEB_ENGINES, challenge)
-    assert (await search.error()).count("(CAPTCHA)") == 3
+async def test_unrelated_hits_come_last_even_when_two_engines_agree_on_them(
+    builtin, engines, query, related, unrelated
+):
+    engines.says |= dict.fromkeys(["yahoo", "bing"], about(unrelated, C, D))
+    engines.says["brave web"] = about(related, A, B)
+    assert await builtin().urls(query) == [A, B, C, D]
 
 
-async def test_a_query_about_captchas_is_not_taken_for_one(search, engines):
-    engines.says |= dict.fromkeys(WEB_ENGINES, Reply('<html><form action="/?q=captcha"></form></html>'))
-    assert await search.urls("CAPTCHA") == []
-    assert search.states() == ["ok"]
+async def test_quick_unrelated_hits_do_not_cut_off_a_slower_engine(builtin, engines, monkeypatch):
+    monkeypatch.setattr(builtin_source, "GRACE_SECONDS", 0)
+    engines.says |= {"bing": about("Films", C), "brave web": Reply(pages.brave(stories(A)), delay=0.3)}
+    assert await builtin().urls() == [A, C]
 
 
-async def test_a_page_that_a_scraper_cannot_read_is_a_failure(search, engines):
-    engines.says |= {"duckduckgo images": Reply("<html>new</html>"), "bing images": Reply("", 500)}
-    assert "duckduckgo images (its page could not be read" in await search.error(category="images")
+async def test_unrelated_hits_alone_carry_a_warning(builtin, engines):
+    engines.says |= pages.BLOCKS | {"bing": about("Films", C)}
+    found = await builtin().find()
+    assert ([hit.url for hit in found.hits], found.is_doubtful) == ([C], True)
+    assert found.notices[0].message.startswith("only bing answered, and its hits may be unrelated")
+
+
+async def test_unrelated_hits_do_not_stand_against_an_engine_that_has_none(builtin, engines):
+    engines.says["bing"] = about("Films", C)
+    assert await builtin().urls("zxqvplork") == []
+
+
+async def test_engines_that_agree_on_correcting_a_query_are_believed(builtin, engines):
+    engines.says |= {"bing": stories(A), "yahoo": stories(A)}
+    found = await builtin().find("trufel dgos")
+    assert ([hit.url for hit in found.hits], found.notices) == ([A], [])
 
 
 async def test_no_network_is_named(sources):
@@ -122,42 +88,57 @@ async def test_an_untrusted_certificate_is_refused(sources, engines):
     assert not engines.requests
 
 
-async def test_a_blocked_engine_is_logged_and_rests_while_the_others_serve(search, engines, caplog):
+async def test_a_blocked_engine_is_logged_and_rests_while_the_others_serve(builtin, engines, caplog):
     caplog.set_level(logging.DEBUG)
     engines.says |= {"duckduckgo": Reply("", 202), "yahoo": stories(A)}
+    search = builtin()
     for number in range(3):
-        found = await search.find(f"private {number}")
-        assert ([hit.url for hit in found.hits], found.warnings) == ([A], [])
+        found = await search.find(f"truffle dogs private {number}")
+        assert ([hit.url for hit in found.hits], found.notices) == ([A], [])
     assert len(engines.asked("duckduckgo")) == 1
     assert "search engine duckduckgo is failing: CAPTCHA" in caplog.messages
     assert "private" not in caplog.text
-    assert [engine["state"] for engine in search.health()[0]["engines"]] == ["resting", "ok", "ok"]
+    assert search.engine_states() == dict.fromkeys(WEB_ENGINES, "ok") | {"duckduckgo": "resting"}
+    [health] = search.health()
+    assert (health.state, health.detail) == ("warning", "failing engines: duckduckgo (CAPTCHA)")
 
 
-async def test_blocked_engines_are_left_in_peace(search, engines, monkeypatch):
+async def test_blocked_engines_are_left_in_peace(builtin, engines, monkeypatch):
     monkeypatch.setattr(circuit_breaker, "FIRST_TRIAL_GAP", 30)
-    engines.says |= dict.fromkeys(WEB_ENGINES, Reply("", 429))
+    engines.says |= dict.fromkeys(WEB_ENGINES, TOO_MANY)
+    search = builtin()
     await search.error()
     with pytest.raises(SearchFailed, match=r"yahoo \(resting: too many requests\)") as caught:
         await search.find()
     assert 0 < caught.value.retry_after <= 30
     assert len(engines.asked("yahoo")) == 1
+    assert search.states() == ["resting"]
 
 
-async def test_a_sole_source_is_back_long_before_its_rest_is_over(search, engines, monkeypatch):
+async def test_retry_after_is_obeyed(builtin, engines):
+    engines.says["bing"] = Reply("", 429, headers={"Retry-After": "600"})
+    search = builtin(builtin_engines="bing")
+    await search.error()
+    with pytest.raises(SearchFailed) as caught:
+        await search.find()
+    assert 500 < caught.value.retry_after <= 600
+
+
+async def test_a_sole_source_is_back_long_before_its_rest_is_over(builtin, engines, monkeypatch):
     monkeypatch.setattr(circuit_breaker, "FIRST_REST", 300)
-    monkeypatch.setattr(circuit_breaker, "FIRST_TRIAL_GAP", 0.3)
-    engines.says |= dict.fromkeys(WEB_ENGINES, Reply("", 429))
+    monkeypatch.setattr(circuit_breaker, "FIRST_TRIAL_GAP", 0.05)
+    engines.says |= dict.fromkeys(WEB_ENGINES, TOO_MANY)
+    search = builtin()
     await search.error()
     engines.says["yahoo"] = stories(A)
-    await asyncio.sleep(0.31)
+    await asyncio.sleep(0.06)
     for _ in range(3):
         assert await search.urls() == [A]
-    assert search.states() == ["ok"]
+    assert search.engine_states()["yahoo"] == "ok"
 
 
 @pytest.mark.parametrize(("status", "gaps"), [(429, [1.5, 3, 6, 12, 24, 30, 30]), (503, [1.5] * 6)])
-async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(sources, engines, status, gaps):
+async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(builtin, engines, status, gaps):
     recorded = []
 
     class Recorder(LocalRateLimiter):
@@ -166,87 +147,121 @@ async def test_trial_calls_thin_out_during_a_block_but_not_an_outage(sources, en
                 recorded.append(seconds)
 
     engines.says["yahoo"] = Reply("", status)
-    search = sources(Recorder(), builtin_engines="yahoo", **engines.settings)
+    search = builtin(Recorder(), builtin_engines="yahoo")
     for number in range(7):
         await search.error(f"query {number}")
     assert recorded == gaps
 
 
 async def test_searches_that_were_queued_do_not_call_an_engine_that_has_blocked_us(
-    sources, engines, monkeypatch
+    builtin, engines, set_rate
 ):
-    monkeypatch.setattr(builtin, "BURST", 1)
-    monkeypatch.setattr(builtin, "INTERVAL", 2)
-    engines.says["yahoo"] = Reply("", 429)
-    search = sources(builtin_engines="yahoo", **engines.settings)
+    set_rate(1.5, burst=1)
+    engines.says["duckduckgo"] = TOO_MANY
+    search = builtin(builtin_engines="duckduckgo")
     await asyncio.gather(search.error("one"), search.error("two"))
-    assert len(engines.asked("yahoo")) == 1
+    assert len(engines.asked("duckduckgo")) == 1
 
 
-async def test_a_hanging_engine_is_not_waited_for(search, engines, monkeypatch):
-    monkeypatch.setattr(builtin, "GRACE", 0.05)
+async def test_a_hanging_engine_is_not_waited_for(builtin, engines, monkeypatch):
+    monkeypatch.setattr(builtin_source, "GRACE_SECONDS", 0.05)
     engines.says |= {"duckduckgo": Reply(delay=HANG), "yahoo": stories(A)}
+    search = builtin()
     assert await search.urls() == [A]
-    assert search.health()[0]["engines"][0]["state"] == "unknown"  # its call has yet to time out
+    assert "duckduckgo" not in search.engine_states()  # its call has yet to time out
 
 
-async def test_all_hanging_fails_by_the_deadline(search, engines):
+async def test_all_hanging_fails_by_the_deadline(builtin, engines):
     engines.says |= dict.fromkeys(WEB_ENGINES, Reply(delay=HANG))
-    assert (await search.error(seconds=0.3)).count("(timeout)") == 3
+    assert (await builtin().error(seconds=0.3)).count("(timeout)") == 4
 
 
-async def test_finding_nothing_is_not_passed_off_as_certain(search, engines):
-    assert "lagotto doctor" in (await search.find()).warnings[0]
-    assert (await search.find(page=2)).warnings == []
+async def test_finding_nothing_is_certain_only_if_no_engine_failed(builtin, engines):
+    search = builtin()
+    assert await search.warnings() == []
     engines.says["yahoo"] = Reply("", 500)
-    assert (await search.find()).warnings == ["results may be missing; failing engines: yahoo (HTTP 500)"]
+    assert await search.warnings() == ["results may be missing; failing engines: yahoo (HTTP 500)"]
 
 
-async def test_past_a_burst_the_engines_share_out_the_searches(search, engines, monkeypatch):
-    monkeypatch.setattr(builtin, "BURST", 1)
+async def test_at_their_own_rates_a_burst_of_searches_spares_brave(sources, engines, monkeypatch):
+    monkeypatch.setattr(builtin_source, "GRACE_SECONDS", 20)
     engines.says |= dict.fromkeys(WEB_ENGINES, stories(A))
-    assert await asyncio.gather(*(search.urls(f"query {n}") for n in range(4))) == [[A]] * 4
-    assert [len(engines.asked(name)) for name in WEB_ENGINES] == [2, 2, 2]
+    search = sources(**engines.settings)
+    assert await asyncio.gather(*(search.urls(f"truffle dogs {n}") for n in range(8))) == [[A]] * 8
+    assert [len(engines.asked(name)) for name in WEB_ENGINES] == [4, 5, 4, 8]
 
 
-async def test_under_load_an_engine_that_finds_nothing_does_not_speak_for_all(search, engines, monkeypatch):
-    monkeypatch.setattr(builtin, "BURST", 1)
-    monkeypatch.setattr(builtin, "INTERVAL", 0.2)
-    engines.says["yahoo"] = stories(A)
-    assert await asyncio.gather(*(search.urls(f"query {n}") for n in range(4))) == [[A]] * 4
+async def test_past_a_burst_the_engines_share_out_the_searches(builtin, engines, set_rate):
+    set_rate(0.5, burst=1)
+    engines.says |= dict.fromkeys(WEB_ENGINES, stories(A))
+    search = builtin()
+    assert await asyncio.gather(*(search.urls(f"truffle dogs {n}") for n in range(5))) == [[A]] * 5
+    assert [len(engines.asked(name)) for name in WEB_ENGINES] == [2, 2, 2, 2]
 
 
-async def test_past_the_pace_a_search_is_refused_at_once(search, engines, monkeypatch):
-    monkeypatch.setattr(builtin, "BURST", 1)
-    monkeypatch.setattr(builtin, "INTERVAL", 600)
+@pytest.mark.parametrize("answer", [[], about("Films", C)], ids=["nothing", "unrelated hits"])
+async def test_under_load_one_engine_with_a_poor_answer_does_not_speak_for_all(
+    builtin, engines, set_rate, answer
+):
+    set_rate(0.1, burst=1)
+    engines.says |= {"yahoo": stories(A), "bing": answer}
+    search = builtin(builtin_engines="yahoo,bing")
+    lists = await asyncio.gather(*(search.urls(f"truffle dogs {n}") for n in range(4)))
+    assert [urls[0] for urls in lists] == [A] * 4
+
+
+async def test_past_the_pace_a_search_is_refused_at_once(builtin, engines, set_rate):
+    set_rate(600, burst=1)
+    search = builtin()
     await search.find()
     assert "yahoo (busy" in await search.error()
     assert len(engines.asked("yahoo")) == 1
 
 
-async def test_a_later_page_does_not_join_a_long_queue(search, monkeypatch):
-    monkeypatch.setattr(builtin, "BURST", 1)
-    monkeypatch.setattr(builtin, "INTERVAL", 30)
+async def test_a_later_page_does_not_join_a_long_queue(builtin, set_rate):
+    set_rate(30, burst=1)
+    search = builtin()
     await search.find()
     assert "yahoo (busy" in await search.error(page=2, seconds=60)
 
 
-async def test_only_the_chosen_engines_are_asked(sources, engines):
+async def test_only_the_chosen_engines_are_asked(builtin, engines):
     engines.says |= {"yahoo": stories(A), "duckduckgo": stories(B)}
-    assert await sources(builtin_engines="Yahoo", **engines.settings).urls() == [A]
+    assert await builtin(builtin_engines="Yahoo").urls() == [A]
     assert {request.headers["host"] for request in engines.requests} == {"search.yahoo.com"}
 
 
-async def test_an_unknown_engine_stops_start_up(sources):
-    with pytest.raises(SettingsError, match=r"BUILTIN_ENGINES: 'altavista' is not one of duckduckgo, "):
-        sources(builtin_engines="yahoo,altavista")
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("altavista", "'altavista' is not one of duckduckgo, yahoo, brave, bing, wikipedia, grokipedia"),
+        ("startpage", "Startpage now asks for a proof of work, .*: remove startpage from the list"),
+    ],
+)
+async def test_an_engine_that_we_do_not_have_stops_start_up(sources, name, message):
+    with pytest.raises(SettingsError, match=f"BUILTIN_ENGINES: {message}"):
+        sources(builtin_engines=f"yahoo,{name}")
 
 
-async def test_an_encyclopedia_adds_to_a_search_but_cannot_make_it_a_success(sources, engines):
-    engines.says |= {"yahoo": stories(A, B), "wikipedia": stories(C)}
-    search = sources(builtin_engines="wikipedia,yahoo", **engines.settings)
-    assert await search.urls() == [A, B, C]
-    assert await search.urls(time_range="day") == [A, B]
-    engines.says["yahoo"] = Reply("", 429)
+async def test_an_encyclopedia_adds_to_a_search_but_cannot_make_it_a_success(builtin, engines):
+    article = "https://en.wikipedia.org/wiki/Truffle_dogs"
+    engines.says |= {"yahoo": stories(A, B), "wikipedia": about("Truffle dogs", article)}
+    search = builtin(builtin_engines="wikipedia,yahoo")
+    assert await search.urls() == [A, B, article]
+    assert await search.urls(time_range="day") == await search.urls(sites=("a.example",)) == [A, B]
+    engines.says["yahoo"] = TOO_MANY
     assert (await search.error()).startswith("failing engines: yahoo (too many requests). ")
-    assert await sources(builtin_engines="wikipedia", **engines.settings).urls() == [C]
+    assert await builtin(builtin_engines="wikipedia").urls() == [article]
+
+
+async def test_the_check_fails_when_no_web_engine_gives_a_plain_query_its_hits(builtin, engines):
+    engines.says |= {"duckduckgo": pages.PROOF_OF_WORK, "yahoo": TOO_MANY, "bing": about("Films", C)}
+    engines.says["bing news"] = about("Open source software", A)
+    [check] = await builtin().check(RequestContext.with_timeout(20))
+    assert (check.state, check.detail) == ("failed", "1 of 9 engines work")
+    assert [part.detail for part in check.parts[:4]] == [
+        "a page that is not a list of results",
+        "too many requests",
+        "a plain search found nothing",
+        "its hits have nothing to do with the query",
+    ]

@@ -2,13 +2,14 @@
 
 from tavily import TavilyClient
 
+from tests.sources import pages
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import Stub
 from tests.support.loopback import Reply
 
 FACT = "A trained dog smells a ripe truffle through thirty centimetres of soil."
 PAGE = f"<html><title>Truffle dogs</title><article><h1>Truffle dogs</h1><p>{FACT}</p></article></html>"
-QUESTION = "how deep does a dog smell a truffle"
+QUESTION = "through how much soil does a dog smell a truffle"
 
 
 def test_a_search_through_real_searx_reads_the_page(serve, searx):
@@ -27,8 +28,14 @@ def test_a_search_with_no_source_set_up_uses_the_built_in_engines(serve, engines
     }
     server = serve(searxng_url=None, **engines.settings)
     client = TavilyClient("any", api_base_url=server.url)
-    [result] = client.search(QUESTION, search_depth="ultra-fast")["results"]
+    [result] = client.search(QUESTION, search_depth="ultra-fast", max_results=1)["results"]
     assert (result["url"], result["content"]) == ("https://dogs.example/", FACT)
+
+    [source] = server.http.get("/health").json()["sources"]
+    assert (source["state"], source["reason"]) == ("degraded", "failing engines: duckduckgo (CAPTCHA)")
+    duckduckgo, yahoo = source["engines"][:2]
+    assert duckduckgo.keys() == {"name", "state", "reason", "retry_in"}
+    assert yahoo == {"name": "yahoo", "state": "ok", "reason": None}
 
     engines.says |= dict.fromkeys(WEB_ENGINES, Reply("", 429))
     response = server.post("/search", query="something else", search_depth="ultra-fast")
@@ -37,6 +44,20 @@ def test_a_search_with_no_source_set_up_uses_the_built_in_engines(serve, engines
     assert "yahoo (too many requests)" in response.text
     assert "too many requests" in server.http.get("/health").text
     assert "truffle" not in server.log
+
+
+def test_a_block_that_nobody_has_seen_gives_the_stale_answer_or_the_502(serve, engines):
+    engines.says["bing"] = [{"url": "https://dogs.example/", "title": "Truffle dogs", "text": FACT}]
+    server = serve(searxng_url=None, **engines.settings)
+    fields = {"search_depth": "ultra-fast", "max_results": 1}
+    server.ask("/search", query=QUESTION, **fields)
+
+    engines.says |= dict.fromkeys(WEB_ENGINES, pages.PROOF_OF_WORK)
+    stale = server.ask("/search", query=QUESTION, max_age_hours=0, cache_fallback=True, **fields)
+    assert [result["content"] for result in stale["results"]] == [FACT]
+    assert any("stale" in warning for warning in stale["warnings"])
+    assert server.post("/search", query="something else", **fields).status_code == 502
+    assert server.http.get("/health").json()["sources"][0]["state"] == "resting"
 
 
 def test_brave_serves_when_searxng_is_down(serve, engines):

@@ -4,7 +4,10 @@ import pytest
 
 from lagotto import metrics
 from lagotto.context import RequestContext
+from lagotto.errors import SettingsError
 from lagotto.sources import circuit_breaker, fallback
+from lagotto.sources.builtin.registry import ENGINES
+from lagotto.sources.registry import SOURCE_KINDS
 from lagotto.store.rate_limiter import LocalRateLimiter
 from tests.sources.engines import WEB_ENGINES, stories
 from tests.sources.stub import HANG, listing
@@ -64,7 +67,7 @@ async def test_rests_double_up_to_a_limit_and_start_over_after_a_success(sources
     assert rests == [15, 30, 60, 120, 240, 480, 900, 900, 15]
 
 
-async def test_replicas_that_share_a_pacer_share_a_rest(sources, instance):
+async def test_replicas_that_share_a_rate_limiter_share_a_rest(sources, instance):
     first, second = instance(BLOCKED), instance(listing(B))
     rate_limiter = LocalRateLimiter()
     for _ in range(2):
@@ -89,7 +92,7 @@ async def test_a_resting_source_is_the_last_resort(sources, instance):
     await search.find()
     first.says, second.says = listing(A), Reply("", 500)
     assert await search.urls() == [A]
-    assert search.states() == ["ok", "failing"]
+    assert search.states() == ["ok", "failed"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +116,7 @@ async def test_errors_on_two_queries_in_a_row_rest_a_source(sources, instance):
 
 
 async def test_a_hanging_source_leaves_time_for_the_next(sources, instance, monkeypatch):
-    monkeypatch.setattr(fallback, "TURN_SECONDS", 0.2)
+    monkeypatch.setattr(fallback, "SOURCE_SECONDS", 0.2)
     search = sources(searxng_url=[instance(Reply(delay=HANG)).origin, instance(listing(B)).origin])
     assert await search.urls() == [B]
 
@@ -132,7 +135,7 @@ async def test_a_sure_empty_answer_stands_and_a_doubtful_one_falls_through(sourc
     first.says = listing(failing={"bing": "timeout"})
     assert await search.urls() == [B]
     second.says = BLOCKED
-    assert "bing (timeout)" in (await search.find()).warnings[0]
+    assert "bing (timeout)" in (await search.warnings())[0]
 
 
 async def test_all_three_kinds_fall_through_in_order_and_the_error_names_every_engine(
@@ -164,11 +167,12 @@ async def test_one_instance_within_reach_is_ready_and_the_check_tells_them_apart
     search = sources(searxng_url=[CLOSED_ORIGIN, up.origin, instance(listing()).origin])
     assert await search.ready(RequestContext.with_timeout(20))
     assert [
-        (check.name, check.ok, check.detail) for check in await search.check(RequestContext.with_timeout(20))
+        (check.name, check.state, check.detail)
+        for check in await search.check(RequestContext.with_timeout(20))
     ] == [
-        ("searxng-1", False, "unreachable"),
-        ("searxng-2", True, "2 hits; failing engines: brave (CAPTCHA)"),
-        ("searxng-3", False, "a plain search found nothing"),
+        ("searxng-1", "failed", "unreachable"),
+        ("searxng-2", "warning", "2 hits; failing engines: brave (CAPTCHA)"),
+        ("searxng-3", "failed", "a plain search found nothing"),
     ]
 
 
@@ -186,3 +190,42 @@ async def test_calls_are_counted(sources, instance):
     searxng.says = BLOCKED
     await search.error()
     assert (sample("up"), sample("calls_total", outcome="failed")) == (0, failed + 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("searxng", "SEARCH_SOURCES lists searxng, so SEARXNG_URL must be set"),
+        ("brave", "SEARCH_SOURCES lists brave, so BRAVE_API_KEY must be set"),
+        ("Tavily", "SEARCH_SOURCES lists tavily, so TAVILY_API_KEY must be set"),
+        ("secret", "SEARCH_SOURCES: each name must be one of builtin, searxng, brave, tavily"),
+    ],
+)
+async def test_a_source_that_is_unknown_or_not_set_up_stops_start_up(sources, name, message):
+    with pytest.raises(SettingsError, match=f"^{message}$"):
+        sources(search_sources=f"builtin,{name}")
+
+
+def test_no_two_engines_or_sources_have_one_name():
+    names = [*SOURCE_KINDS, *(engine.name for engine in ENGINES)]
+    assert len(set(names)) == len(names)
+
+
+async def test_a_block_by_braves_page_does_not_rest_braves_api(sources, engines):
+    engines.says |= {"brave web": BLOCKED, "brave": stories(B)}
+    settings = {"search_sources": "builtin,brave", "builtin_engines": "brave", "brave_api_key": "key"}
+    search = sources(**settings, **engines.settings)
+    assert await search.urls() == [B]
+    assert (search.states(), search.engine_states()) == (["resting", "ok"], {"brave web": "resting"})
+    up = [
+        metrics.REGISTRY.get_sample_value("lagotto_engine_up", {"engine": e}) for e in ("brave web", "brave")
+    ]
+    assert up == [0, 1]
+
+
+async def test_unrelated_hits_give_way_to_the_next_source(sources, instance, engines):
+    engines.says["bing"] = stories(A)
+    settings = {"search_sources": "builtin,searxng", "builtin_engines": "bing"}
+    search = sources(**settings, searxng_url=instance(listing(B)).origin, **engines.settings)
+    assert await search.urls("saffron cake") == [B]
+    assert await search.urls("truffle dogs") == [A]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lagotto.sources import SearchQuery
+from lagotto.sources import SearchQuery, parse_site_terms
 from lagotto.sources.query import MAX_CHARACTERS, MAX_WORDS
 
 
@@ -33,6 +33,22 @@ def test_a_long_query_keeps_its_site_terms(filler):
     assert SearchQuery(filler, sites=("a.com",)).terms.endswith(" site:a.com")
 
 
+@pytest.mark.parametrize(
+    ("text", "words", "included", "excluded"),
+    [
+        ("dogs", "dogs", [], []),
+        ("dogs (site:a.com OR SITE:www.b.org/blog)", "dogs", ["a.com", "b.org/blog"], []),
+        ("-site:a.com what is on site:b.org?", "what is on", ["b.org"], ["a.com"]),
+        ("a website:a.com", "a website:a.com", [], []),
+    ],
+)
+def test_site_terms(text, words, included, excluded):
+    terms = parse_site_terms(text)
+    assert terms.words == words
+    assert [domain.host + domain.path for domain in terms.included] == included
+    assert [domain.host + domain.path for domain in terms.excluded] == excluded
+
+
 def test_a_long_query_is_cut_between_words():
     assert set(SearchQuery("lengthyword " * 500).terms.split()) == {"lengthyword"}
 
@@ -55,6 +71,6 @@ from lagotto.settings import Settings
 from lagotto.sources import FallbackSource
 settings = Settings(search_sources="searxng,builtin,brave", searxng_url="http://localhost", brave_api_key="k")
 FallbackSource(settings, rate_limiter=None)
-print(sorted({"httpx2", "ddgs", "primp", "lxml", "babel"} & sys.modules.keys()))
+print(sorted({"httpx2", "turbohtml", "babel"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

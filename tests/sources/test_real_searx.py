@@ -2,6 +2,7 @@ import pytest
 
 from lagotto.context import RequestContext
 from tests.sources.engines import stories
+from tests.sources.stub import HANG
 from tests.support.loopback import Reply
 
 pytestmark = pytest.mark.anyio
@@ -47,7 +48,7 @@ async def test_it_accepts_our_options(sources, searx, fields):
 async def test_one_failing_engine_is_a_warning_and_all_failing_an_error(sources, searx):
     search = sources(searxng_url=searx.searx_url)
     searx.says["alpha"] = Reply("", 500)
-    assert "failing engines: alpha (" in (await search.find()).warnings[0]
+    assert "failing engines: alpha (" in (await search.warnings())[0]
     searx.says["beta"] = Reply("", 500)
     message = await search.error()
     assert message.startswith("failing engines: alpha (")
@@ -56,7 +57,19 @@ async def test_one_failing_engine_is_a_warning_and_all_failing_an_error(sources,
 
 async def test_its_silent_skip_of_a_time_range_is_reported(sources, searx):
     searx.says["alpha"] = stories(A)
-    found = await sources(searxng_url=searx.searx_url).find(time_range="week")
-    assert found.warnings == [
+    assert await sources(searxng_url=searx.searx_url).warnings(time_range="week") == [
         "SearXNG has no engine for general searches with a time range: enable one in its settings.yml"
     ]
+
+
+async def test_a_query_with_no_language_is_not_searched_as_english(sources, searx):
+    searx.says["alpha"] = stories(A)
+    search = sources(searxng_url=searx.searx_url)
+    await search.find("富士山の高さ")
+    assert {request.params["language"] for request in searx.requests} == {"all"}
+
+
+async def test_a_hanging_engine_does_not_lose_the_images_of_the_others(sources, searx):
+    searx.says |= {"gallery": Reply(delay=HANG), "album": [stories(A)[0] | {"image": A + "dog.png"}]}
+    found = await sources(searxng_url=searx.searx_url).find(category="images", seconds=3)
+    assert [hit.image for hit in found.hits] == [A + "dog.png"]

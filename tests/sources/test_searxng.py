@@ -1,5 +1,4 @@
 import asyncio
-import json
 import logging
 from base64 import b64encode
 from datetime import UTC, datetime
@@ -57,7 +56,7 @@ async def test_each_fault_names_its_fix_and_never_the_password(sources, instance
     shown = (
         message
         + caplog.text
-        + json.dumps(search.health())
+        + repr(search.health())
         + repr(await search.check(RequestContext.with_timeout(20)))
     )
     for hidden in ("secret", b64encode(b"user:secret").decode(), "private"):
@@ -140,7 +139,34 @@ async def test_options_are_forwarded_and_nothing_is_forced(sources, instance, fi
     searxng = instance(listing(A))
     await sources(searxng_url=searxng.origin).find("x", **fields)
     [request] = searxng.requests
-    assert request.params == {"q": "x", "format": "json", "categories": "general", "pageno": "1", **params}
+    sent = request.params
+    assert 0 < float(sent.pop("timeout_limit")) <= 19  # of our 20 seconds
+    usual = {"q": "x", "format": "json", "categories": "general", "pageno": "1", "language": "all"}
+    assert sent == usual | params
+
+
+async def test_a_language_in_the_url_is_the_default(sources, instance):
+    searxng = instance(listing(A))
+    search = sources(searxng_url=searxng.origin + "/search?language=de")
+    await search.find()
+    await search.find(language="fr")
+    assert [request.params["language"] for request in searxng.searches] == ["de", "fr"]
+
+
+async def test_retry_after_sets_the_length_of_the_rest(sources, instance):
+    search = sources(searxng_url=instance(Reply("", 429, headers={"Retry-After": "600"})).origin)
+    await search.error()
+    assert 500 < search.health()[0].retry_in <= 600
+
+
+async def test_engines_are_not_shown_as_working_under_an_instance_that_is_not(sources, instance):
+    searxng = instance(listing(A))
+    search = sources(searxng_url=searxng.origin)
+    await search.find()
+    assert search.engine_states() == {"bing": "ok"}
+    searxng.says = Reply("", 502)
+    await search.error()
+    assert (search.states(), search.engine_states()) == (["failed"], {})
 
 
 @pytest.mark.parametrize(
@@ -174,7 +200,7 @@ async def test_encyclopedia_hits_do_not_hide_that_every_web_engine_failed(source
 @pytest.mark.parametrize(("config", "reason"), [(CONFIG, "timeout"), (None, "timeout"), (CONFIG, "CAPTCHA")])
 async def test_no_hits_with_one_engine_of_several_failing_is_a_warning(sources, instance, config, reason):
     found = await sources(searxng_url=instance(listing(failing={"brave": reason}), config).origin).find()
-    assert (found.hits, found.warnings) == (
+    assert (found.hits, list(map(str, found.notices))) == (
         [],
         [f"results may be missing; failing engines: brave ({reason})"],
     )
@@ -184,20 +210,19 @@ async def test_some_engines_failing_is_logged_once_and_the_rest_are_returned(sou
     search = sources(searxng_url=instance(listing(A, failing={"brave": "CAPTCHA"})).origin)
     for _ in range(3):
         found = await search.find()
-        assert ([hit.url for hit in found.hits], found.warnings) == ([A], [])
+        assert ([hit.url for hit in found.hits], found.notices) == ([A], [])
     assert caplog.messages == ["search engine searxng/brave is failing: CAPTCHA"]
-    assert search.health()[0]["engines"] == [
-        {"name": "bing", "state": "ok", "reason": None},
-        {"name": "brave", "state": "failing", "reason": "CAPTCHA"},
-    ]
+    assert search.engine_states() == {"bing": "ok", "brave": "failed"}
+    [health] = search.health()
+    assert (health.state, health.detail) == ("warning", "failing engines: brave (CAPTCHA)")
 
 
 @pytest.mark.parametrize("config", [CONFIG, None])
 async def test_a_time_range_that_no_engine_supports_is_a_warning(sources, instance, config):
     search = sources(searxng_url=instance(listing(), config).origin)
-    [warning] = (await search.find(category="news", time_range="day")).warnings
+    [warning] = await search.warnings(category="news", time_range="day")
     assert "time range" in warning
-    assert (await search.find(category="news")).warnings == []
+    assert await search.warnings(category="news") == []
 
 
 async def test_infoboxes_and_answers_are_used(sources, instance):
@@ -212,7 +237,7 @@ async def test_infoboxes_and_answers_are_used(sources, instance):
 @pytest.mark.parametrize("answer", ["1 mi = 1.609 km", {"answer": "1 mi = 1.609 km", "url": None}])
 async def test_an_answer_that_names_no_page_is_passed_on(sources, instance, answer):
     found = await sources(searxng_url=instance(listing(answers=[answer])).origin).find()
-    assert found.warnings == ["SearXNG answered, naming no page: 1 mi = 1.609 km"]
+    assert list(map(str, found.notices)) == ["SearXNG answered, naming no page: 1 mi = 1.609 km"]
 
 
 async def test_spellings_of_one_page_are_one_hit(sources, instance):
@@ -229,6 +254,7 @@ async def test_broken_hits_are_skipped_or_defaulted(sources, instance):
         {"title": "no url"},
         {"url": "magnet:?xt=1"},
         {"url": "/relative"},
+        {"url": "https://duckduckgo.com/y.js?ad_domain=shop.example"},
         {"url": "http://[bad/"},
         {"url": "https://c.example/\ud83d"},
         {"url": 7, "engines": 7},
@@ -250,8 +276,8 @@ async def test_broken_hits_are_skipped_or_defaulted(sources, instance):
 
 
 async def test_an_image_search_gives_each_picture_once(sources, instance):
-    sources = ["//a.example/1.png", A + "2.png", A + "2.png", "data:image/png;base64,AA", None]
-    reply = Reply({"results": [{"url": A, "img_src": source} for source in sources]})
+    addresses = ["//a.example/1.png", A + "2.png", A + "2.png", "data:image/png;base64,AA", None]
+    reply = Reply({"results": [{"url": A, "img_src": address} for address in addresses]})
     found = await sources(searxng_url=instance(reply).origin).find(category="images")
     assert [hit.image for hit in found.hits] == [A + "1.png", A + "2.png"]
 

@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from lagotto.sources import builtin
 from lagotto.store.redis import RedisLink, RedisRateLimiter
 from tests.sources.engines import stories
 from tests.sources.stub import listing
@@ -41,9 +40,8 @@ async def test_a_rest_is_shared_and_a_replica_that_sees_recovery_overlooks_it(
     assert await other.urls() == [A]
 
 
-async def test_replicas_share_an_engines_pace(sources, engines, rate_limiters, monkeypatch):
-    monkeypatch.setattr(builtin, "BURST", 1)
-    monkeypatch.setattr(builtin, "INTERVAL", 600)
+async def test_replicas_share_an_engines_pace(sources, engines, rate_limiters, set_rate):
+    set_rate(600, burst=1)
     engines.says["yahoo"] = stories(A)
     searches = [
         sources(rate_limiter, builtin_engines="yahoo", **engines.settings).urls()

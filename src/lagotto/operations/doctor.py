@@ -3,6 +3,7 @@
 import asyncio
 import difflib
 from collections.abc import Awaitable, Iterator
+from pathlib import Path
 from typing import Protocol
 
 from dotenv import dotenv_values
@@ -15,7 +16,7 @@ from lagotto.ranking import Ranker
 from lagotto.reading.pool import ReaderPool
 from lagotto.runtime.health import Health
 from lagotto.settings import PREFIX, Settings
-from lagotto.sources import FallbackSource
+from lagotto.sources import FallbackSource, unused_settings
 from lagotto.store.stores import Stores
 from lagotto.web.access import Web
 
@@ -34,8 +35,11 @@ class EngineParts(Protocol):
     web: Web
 
 
-async def examine(parts: EngineParts, seconds: float) -> list[Health]:
-    """No model is downloaded. Each source gets one search, and the LLM one short prompt."""
+async def examine(parts: EngineParts, seconds: float, pages_folder: Path | None = None) -> list[Health]:
+    """No model is downloaded. Each source or built-in engine gets one search, and the LLM one short prompt.
+
+    The pages of engines that cannot be read are saved in `pages_folder`.
+    """
     context = RequestContext.with_timeout(seconds)
 
     async def bounded(name: str, check: Awaitable[Health | list[Health]], usual_fix: str) -> list[Health]:
@@ -51,7 +55,11 @@ async def examine(parts: EngineParts, seconds: float) -> list[Health]:
         return found if isinstance(found, list) else [found]
 
     groups = await asyncio.gather(
-        bounded("sources", _check_sources(parts.sources, context), "check SEARCH_SOURCES and the network"),
+        bounded(
+            "sources",
+            _check_sources(parts.sources, context, pages_folder),
+            "check SEARCH_SOURCES and the network",
+        ),
         bounded("reading", parts.readers.check(context), "raise WORKER_MAX_MB, or reinstall Lagotto"),
         bounded("models", parts.ranker.check(context), "run `lagotto models`"),
         bounded("browser", parts.web.browser.check(context), "reinstall it, or set RENDER=never"),
@@ -80,15 +88,15 @@ def _settings(settings: Settings) -> Iterator[Health]:
         # The file may be shared with other programs, so only a near miss is taken for a slip.
         if bare not in known and (meant := difflib.get_close_matches(bare, known, 1, 0.88)):
             yield Health("settings", "warning", f"{name} in .env is no setting", f"write {meant[0]}")
-    for name, source in (("searxng_url", "searxng"), ("brave_api_key", "brave")):
-        if getattr(settings, name) and source not in settings.sources:
-            fix = f"add {source} to SEARCH_SOURCES"
-            yield Health("settings", "warning", f"{name.upper()} is not used", fix)
+    for name, source in unused_settings(settings).items():
+        yield Health("settings", "warning", f"{name} is not used", f"add {source} to SEARCH_SOURCES")
 
 
-async def _check_sources(sources: FallbackSource, context: RequestContext) -> list[Health]:
+async def _check_sources(
+    sources: FallbackSource, context: RequestContext, pages_folder: Path | None
+) -> list[Health]:
     findings = []
-    for health in await sources.check(context):
+    for health in await sources.check(context, pages_folder):
         if not (health.ok or health.fix):
             health = replace(health, fix="check that it is running, and that this machine can reach it")
         findings.append(replace(health, name=f"source {health.name}"))

@@ -10,10 +10,12 @@ from starlette.responses import Response
 from lagotto import __version__, metrics
 from lagotto.context import RequestContext
 from lagotto.errors import LagottoError
+from lagotto.runtime.health import Health
 from lagotto.server.bodies import json_response
 from lagotto.server.service import Service, bearer_key
 
 _PROBE_SECONDS = 2
+_SOURCE_STATES = {"failed": "failing", "warning": "degraded"}  # where /health has words of its own
 
 
 async def health(request: Request) -> Response:
@@ -30,7 +32,20 @@ async def health(request: Request) -> Response:
         return json_response(state)
     engine = service.engine
     models = {model.name: model.detail for model in engine.ranker.health()}
-    return json_response(state | {"sources": engine.sources.health(), "models": models})
+    sources = [_source_json(source) for source in engine.sources.health()]
+    return json_response(state | {"sources": sources, "models": models})
+
+
+def _source_json(source: Health) -> dict[str, Any]:
+    return _state_json(source) | {"engines": [_state_json(engine) for engine in source.parts]}
+
+
+def _state_json(part: Health) -> dict[str, Any]:
+    state = _SOURCE_STATES.get(part.state, part.state)
+    fields: dict[str, Any] = {"name": part.name, "state": state, "reason": part.detail or None}
+    if part.retry_in is not None:
+        fields["retry_in"] = part.retry_in
+    return fields
 
 
 async def ready(request: Request) -> Response:

@@ -1,29 +1,38 @@
 """Calls to a JSON API that the operator chose. Callers' URLs never come this way."""
 
 import asyncio
-import json
 import ssl
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+from pydantic import SecretStr
+
+from lagotto.errors import SettingsError
 from lagotto.sources.base import SourceError
+from lagotto.sources.json_values import JsonObject, parse_object
 
 if TYPE_CHECKING:
     import httpx2
 
-MAX_REPLY_BYTES = 10_000_000
+MAX_RESPONSE_BYTES = 10_000_000
 CONNECT_SECONDS = 3.0
 
 
-class JsonResponse(NamedTuple):
+class JsonResponse(Struct, frozen=True):
+    """An API's response, whatever its status."""
+
     status: int
     headers: Mapping[str, str]
-    data: dict[str, Any] | None  # None unless the body is a JSON object
+    data: JsonObject | None  # None unless the body is a JSON object
 
 
 class JsonClient:
-    """It uses httpx2's bare transport, which keeps no cookie, follows no redirect and logs no query."""
+    """An HTTP client for one API. The caller sets the time limit.
+
+    It uses httpx2's bare transport, which keeps no cookie, follows no redirect and logs no query.
+    """
 
     def __init__(
         self, url: str, headers: dict[str, str], *, fix: str, ca_file: Path | None, proxy: str | None = None
@@ -37,19 +46,24 @@ class JsonClient:
         self._opening = asyncio.Lock()
 
     async def get(self, path: str, params: Mapping[str, str | int] | None = None) -> JsonResponse:
-        """The caller sets the time limit."""
-        if self._transport is None:
-            async with self._opening:
-                self._transport = self._transport or await asyncio.to_thread(self._open)
+        return await self._send("GET", path, params=params)
+
+    async def post(self, path: str, body: JsonObject) -> JsonResponse:
+        return await self._send("POST", path, json=body)
+
+    async def aclose(self) -> None:
+        if self._transport:
+            await self._transport.aclose()
+
+    async def _send(self, method: str, path: str, **content: Any) -> JsonResponse:
+        async with self._opening:
+            if self._transport is None:
+                self._transport = await asyncio.to_thread(self._open)
         import httpx2
 
-        request = httpx2.Request(
-            "GET",
-            self._url + path,
-            params=params,
-            headers=self._headers,
-            extensions={"timeout": {"connect": CONNECT_SECONDS}},
-        )
+        timeouts = {"timeout": {"connect": CONNECT_SECONDS}}
+        url = self._url + path
+        request = httpx2.Request(method, url, headers=self._headers, extensions=timeouts, **content)
         try:
             try:
                 return await _exchange(self._transport, request)
@@ -64,11 +78,8 @@ class JsonClient:
         except httpx2.HTTPError:
             raise SourceError("the reply was cut off or was not HTTP", self._fix) from None
 
-    async def aclose(self) -> None:
-        if self._transport:
-            await self._transport.aclose()
-
     def _open(self) -> "httpx2.AsyncHTTPTransport":
+        """Importing httpx2 and loading certificates both block, so this runs in a thread."""
         import httpx2
 
         try:
@@ -80,9 +91,15 @@ class JsonClient:
         try:
             return httpx2.AsyncHTTPTransport(verify=verify, proxy=self._proxy, limits=limits)
         except httpx2.InvalidURL:
-            raise SourceError(
-                "unreachable", "Check OUTBOUND_PROXY's host and port.", blame="engine"
-            ) from None
+            fix = "Check OUTBOUND_PROXY's host and port."
+            raise SourceError("unreachable", fix, blame="engine") from None
+
+
+def key_for_header(secret: SecretStr | None, setting: str) -> str:
+    key = secret.get_secret_value().strip() if secret else ""
+    if not (key.isascii() and key.isprintable()):
+        raise SettingsError(f"{setting}: holds characters that no key has; copy it again")
+    return key
 
 
 async def _exchange(transport: "httpx2.AsyncHTTPTransport", request: "httpx2.Request") -> JsonResponse:
@@ -91,12 +108,8 @@ async def _exchange(transport: "httpx2.AsyncHTTPTransport", request: "httpx2.Req
     try:
         async for chunk in response.aiter_bytes():
             body += chunk
-            if len(body) > MAX_REPLY_BYTES:
-                raise SourceError(f"the reply is larger than {MAX_REPLY_BYTES:,} bytes")
+            if len(body) > MAX_RESPONSE_BYTES:
+                raise SourceError(f"the reply is larger than {MAX_RESPONSE_BYTES:,} bytes")
     finally:
         await response.aclose()
-    try:
-        data = json.loads(body)
-    except (ValueError, RecursionError):
-        data = None
-    return JsonResponse(response.status_code, response.headers, data if isinstance(data, dict) else None)
+    return JsonResponse(response.status_code, response.headers, parse_object(body))

@@ -1,25 +1,42 @@
 """What a source is asked, and what it answers."""
 
 import re
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from lagotto.locales import locale_for
-from lagotto.types import Hit
+from lagotto.sources.site_terms import parse_site_terms
+from lagotto.types import Hit, Notice
+
+Category = Literal["web", "news", "images"]
 
 MAX_SITES = 5
-# The strictest back end's limits: Brave refuses more.
+# The strictest source's limits: Brave's API refuses more.
 MAX_CHARACTERS = 400
 MAX_WORDS = 50
 
-_SITE_TERM = re.compile(r"(?<![^\s(])-?site:[^\s()]{1,100}", re.IGNORECASE)
+_LONGEST_WORD = 40  # anything longer is a run of a script that has no spaces
 _UNSENDABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
+class SearchLocale(NamedTuple):
+    """A bare language and a country, both in lower case."""
+
+    language: str
+    country: str
+
+    @property
+    def tag(self) -> str:
+        return f"{self.language}-{self.country.upper()}"
+
+
 class SearchQuery(Struct, frozen=True):
+    """A request for one page of hits."""
+
     text: str
-    category: Literal["web", "news", "images"] = "web"
+    category: Category = "web"
     page: int = 1
     time_range: Literal["day", "week", "month", "year"] | None = None
     language: str | None = None  # from `locales.language_code`
@@ -28,38 +45,52 @@ class SearchQuery(Struct, frozen=True):
     sites: tuple[str, ...] = ()  # hosts; a hint that engines may ignore, and not sent past MAX_SITES
 
     @property
-    def locale(self) -> tuple[str, str] | None:
-        return locale_for(self.language, self.country, self.text)
+    def locale(self) -> SearchLocale | None:
+        found = locale_for(self.language, self.country, self.text)
+        return SearchLocale(*found) if found else None
 
     @property
     def terms(self) -> str:
         """What to type into an engine: the text, cut to fit, and its `site:` terms, which outlive the cut."""
         text = " ".join(_UNSENDABLE.sub(" ", self.text).split())
-        scope = _any_of([f"site:{host}" for host in self.sites])
-        if len(self.sites) > MAX_SITES or len(scope) > MAX_CHARACTERS // 2:
-            scope = ""  # asking for only some of the sites would lose the others
-        if _cut(text, scope) != text:
-            typed = list(dict.fromkeys(_SITE_TERM.findall(text)))[-MAX_SITES:]
-            wanted = _any_of([term for term in typed if term[0] != "-"])
-            kept = " ".join([wanted, *(term for term in typed if term[0] == "-"), scope]).strip()
-            if len(kept) <= MAX_CHARACTERS * 3 // 4:
-                text, scope = _SITE_TERM.sub("", text), kept
-        return " ".join(f"{_cut(text, scope)} {scope}".split())
+        operators = _any_site(self.sites)
+        if len(self.sites) > MAX_SITES or len(operators) > MAX_CHARACTERS // 2:
+            operators = ""  # asking for only some of the sites would lose the others
+
+        if _cut(text, operators) != text:
+            typed = parse_site_terms(text)
+            included = [domain.host + domain.path for domain in typed.included[:MAX_SITES]]
+            excluded = [f"-site:{domain.host}{domain.path}" for domain in typed.excluded[:MAX_SITES]]
+            all_operators = " ".join([_any_site(included), *excluded, operators]).strip()
+            if len(all_operators) <= MAX_CHARACTERS * 3 // 4:
+                text, operators = typed.words, all_operators
+        return " ".join(f"{_cut(text, operators)} {operators}".split())
 
 
 class SourceResult(Struct):
+    """A source's answer to one query."""
+
     hits: list[Hit]
-    warnings: list[str] = []  # for the caller; with no hits, they say why that may not be the truth
+    notices: list[Notice] = []
+    off_topic: bool = False  # the hits seem to have nothing to do with the query
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether this may be a failure in disguise, so that any other answer is better."""
+        return self.off_topic or (not self.hits and bool(self.notices))
 
 
-def _any_of(terms: list[str]) -> str:
-    return f"({' OR '.join(terms)})" if len(terms) > 1 else "".join(terms)
+def _any_site(sites: Sequence[str]) -> str:
+    terms = " OR ".join(f"site:{site}" for site in sites)
+    return f"({terms})" if len(sites) > 1 else terms
 
 
-def _cut(text: str, beside: str) -> str:
-    room = MAX_CHARACTERS - (len(beside) + 1 if beside else 0)
-    words = text.lstrip()[: room + 1].split()[: MAX_WORDS - len(beside.split())]
-    # A word cut in half goes, unless it is a long run of a script that has no spaces.
-    if len(" ".join(words)) > room and len(words[-1]) < 40:
+def _cut(text: str, operators: str) -> str:
+    """As much of `text` as fits beside `operators`."""
+    room = MAX_CHARACTERS - (len(operators) + 1 if operators else 0)
+    most_words = MAX_WORDS - len(operators.split())
+    words = text[: room + 1].split()[:most_words]
+    last_word_is_cut = len(" ".join(words)) > room
+    if last_word_is_cut and len(words[-1]) < _LONGEST_WORD:
         words.pop()
     return " ".join(words)[:room]

@@ -7,13 +7,12 @@ from datetime import UTC, datetime, time
 from lagotto import urls
 from lagotto.operations.search.candidates import SearchCandidate
 from lagotto.operations.search.types import DAYS_IN, SearchSpec, TimeRange
+from lagotto.sources import parse_site_terms
 from lagotto.types import Hit
 from lagotto.web.address import AddressPolicy
 from lagotto.writing_systems import NO_WORD_BOUNDARIES
 
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
-# Also as a part of `(site:a.com OR site:b.com)`, and before a sentence's punctuation.
-_SITE = re.compile(r"(?<!\S)(?:OR\s|\()?(-?)site:([^\s()?!;]+)[)?!;]*", re.IGNORECASE)
 # A letter or digit of a script that parts its words with spaces: not Thai, Chinese, Japanese or the like.
 _SPACED = rf"[^\W_{NO_WORD_BOUNDARIES}]"
 _NOT_WITHIN_A_WORD = f"(?!(?<={_SPACED}){_SPACED})"
@@ -33,13 +32,14 @@ class ResultFilter:
     def __init__(self, spec: SearchSpec, policy: AddressPolicy) -> None:
         self._spec = spec
         self._policy = policy
-        self._excluded = spec.excluded_domains + _sites(spec.query, sign="-")
-        self._sites = _sites(spec.query, sign="")
+        site_terms = parse_site_terms(spec.query)
+        self._excluded = spec.excluded_domains + site_terms.excluded
+        self._sites = site_terms.included
         self._since = datetime.combine(spec.first_day, time.min, UTC) if spec.first_day else None
         self._until = datetime.combine(spec.last_day, time.max, UTC) if spec.last_day else None
         phrases = _QUOTED.findall(spec.query) if spec.exact_phrases else []
         self._phrases = [_phrase_pattern(phrase) for phrase in set(phrases)]
-        self.question = " ".join(_SITE.sub(" ", spec.query).split()) or spec.query  # without operators
+        self.question = site_terms.words or spec.query  # without operators
 
     @property
     def has_window(self) -> bool:
@@ -98,12 +98,6 @@ class ResultFilter:
         if not (wanted and found):
             return None
         return wanted.partition("-")[0] == found.partition("-")[0]
-
-
-def _sites(query: str, *, sign: str) -> list[urls.Domain]:
-    """The domains of the query's `site:` or `-site:` terms."""
-    terms = [names for its_sign, names in _SITE.findall(query) if its_sign == sign]
-    return urls.domains_in(name.strip("\"'") for names in terms for name in names.split(","))
 
 
 def _fold(text: str) -> str:

@@ -28,6 +28,8 @@ _MAX_CALLS = 10
 
 
 class HitLists:
+    """The sources behind a cache, which also stands in for them when they all fail."""
+
     def __init__(self, source: FallbackSource, cache: Cache, settings: Settings) -> None:
         self._source = source
         self._cache = TypedCache[SourceResult](cache, "hits", SourceResult, settings)
@@ -46,15 +48,17 @@ class HitLists:
         except SearchFailed as failure:
             if not (old and freshness.fallback):
                 raise
-            warning = f"These hits are stale ({old.age} old), because the search failed: {failure}"
-            return CacheEntry.lasting(SourceResult(old.value.hits, [warning]), DEGRADED_SECONDS)
+            message = f"These hits are stale ({old.age} old), because the search failed: {failure}"
+            return CacheEntry.lasting(
+                SourceResult(old.value.hits, [Notice("stale", message)]), DEGRADED_SECONDS
+            )
 
     async def _ask(self, key: str, query: SearchQuery, context: RequestContext) -> CacheEntry[SourceResult]:
         with context.timed("engine"):
             found = await self._source.search(query, context.within(_ENGINE_SECONDS))
-        sound = found.hits and not found.warnings
+        sound = found.hits and not found.notices
         entry = CacheEntry.lasting(found, _FRESH_SECONDS[query.category] if sound else DEGRADED_SECONDS)
-        if found.hits or not found.warnings:  # nothing, with a warning, may be a failure in disguise
+        if not found.is_doubtful:
             await self._cache.put(key, entry, keep=_KEEP_SECONDS if found.hits else 0)
         return entry
 
@@ -114,15 +118,15 @@ class HitFinder:
             lists.append(new)
             if new and query.page < _MAX_PAGES:
                 self._open.append(replace(query, page=query.page + 1))
-        in_turns = itertools.chain.from_iterable(itertools.zip_longest(*lists))
-        self._usable += (hit for hit in in_turns if hit and self._wanted.admits(hit))
+        for same_rank in itertools.zip_longest(*lists):
+            self._usable += (hit for hit in same_rank if hit and self._wanted.admits(hit))
 
     async def _get(self, query: SearchQuery) -> list[Hit] | SearchFailed:
         try:
             entry = await self._lists.get(query, self._freshness, self._context)
         except SearchFailed as failure:
             return failure
-        self.notices += [Notice("sources", warning) for warning in entry.value.warnings]
+        self.notices += entry.value.notices
         self.fresh_until = min(self.fresh_until, entry.fresh_until)
         return entry.value.hits
 
