@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lagotto.errors import Unreadable
-from lagotto.reading.read import MAX_INFLATED, read
+from lagotto.reading.compressed import MAX_INFLATED
+from lagotto.reading.read import read
 from lagotto.types import ReadOptions
 from tests.reading import samples
 from tests.reading.samples import URL, read_page
@@ -183,6 +184,20 @@ def test_a_sitemap_cut_inside_an_entry_gives_only_whole_entries():
     assert entries("<urlset><url><loc>https://a.org/1</loc></url><url><loc>https://a.org/tw") == [
         "https://a.org/1"
     ]
+
+
+BOMB = "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(9))
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    ["<t>R & D</t>", "<t>a&nbsp;b</t>", "<br>", "</url>", "\x0b", "</url></urlset><urlset><url>", "&a9;"],
+)
+def test_a_flaw_in_a_sitemap_changes_none_of_its_entries(flaw):
+    first, second = "<loc>https://a.org/1</loc>", "<loc>https://a.org/?a=1&amp;b=2</loc>"
+    text = f"<urlset><url>{first}{flaw}</url><url>{second}</url></urlset>"
+    for opening in ("", f'<!DOCTYPE urlset [<!ENTITY a0 "x">{BOMB}]>'):
+        assert entries(opening + text) == ["https://a.org/1", "https://a.org/?a=1&b=2"]
 
 
 def test_inflating_stops_at_the_limit():

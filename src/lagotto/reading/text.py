@@ -6,31 +6,41 @@ from collections.abc import Iterable, Iterator
 from lagotto import urls
 from lagotto.markdown import MarkdownLink, find_links, without_links
 from lagotto.reading.html.links import CONTEXT_LENGTH
+from lagotto.reading.raw_file import RawFile
 from lagotto.types import Document, Link, ReadOptions
 
 _BARE_URL = re.compile(r"https?://[^\s<>\"'`\\|，。、）]+")
 _HEADING = re.compile(r"\A\s*(?:---\r?\n.*?\n---\s*)?# +([^\r\n]+)", re.DOTALL)
 
 
-def read_text(text: str, media_type: str, url: str, options: ReadOptions) -> Document:
-    # In source code `# ...` is a comment and `a[i](x)` is a call.
-    name = urls.split(url).path.rpartition("/")[2].lower()
-    prose = "markdown" in media_type or name.endswith((".md", ".mdx", ".markdown", ".txt"))
-    prose = prose or ("." not in name and media_type in ("text/plain", ""))
-    heading = _HEADING.match(text[:4000]) if prose else None
-    return file_document(url, heading[1].strip() if heading else "", text, options, markdown=prose)
+def read_text(file: RawFile) -> Document:
+    text = file.text.replace("\0", "")
+    markdown = _may_be_markdown(file)
+    heading = _HEADING.match(text[:4000]) if markdown else None
+    title = heading[1].strip() if heading else ""
+    return file_document(file.url, title, text, file.options, markdown=markdown)
 
 
 def file_document(url: str, title: str, content: str, options: ReadOptions, *, markdown: bool) -> Document:
+    """The Document of any file that has become text. Relative links count only if it is `markdown`."""
     links = unique_links(_links(content, url, markdown, options.link_context)) if options.links else ()
     return Document(url, "file", title, content if options.content else "", links=links)
 
 
 def unique_links(links: Iterable[Link]) -> tuple[Link, ...]:
+    """The first link to each address."""
     first: dict[str, Link] = {}
     for link in links:
         first.setdefault(link.url, link)
     return tuple(first.values())
+
+
+def _may_be_markdown(file: RawFile) -> bool:
+    """As against source code, in which `# ...` is a comment and `a[i](x)` is a call."""
+    name = urls.split(file.url).path.rpartition("/")[2].lower()
+    if "markdown" in file.media_type or name.endswith((".md", ".mdx", ".markdown", ".txt")):
+        return True
+    return "." not in name and file.media_type in ("text/plain", "")
 
 
 def _links(text: str, base: str, markdown: bool, with_context: bool) -> Iterator[Link]:
@@ -69,4 +79,6 @@ def _words_around(text: str, link: MarkdownLink, label: str) -> str:
 def _without_punctuation(url: str) -> str:
     """A sentence's full stop or closing bracket is no part of the address before it."""
     url = url.rstrip(".,;:!?*]}")
-    return url[:-1].rstrip(".,;:!?") if url.endswith(")") and url.count(")") > url.count("(") else url
+    if url.endswith(")") and url.count(")") > url.count("("):
+        return url[:-1].rstrip(".,;:!?")
+    return url

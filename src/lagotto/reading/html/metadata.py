@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from turbohtml import Document, unescape
@@ -12,15 +12,22 @@ from lagotto import urls
 _LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8})*(?![a-z])")
 
 
+class MetaRefresh(NamedTuple):
+    """A meta refresh that leads to another page."""
+
+    seconds: float
+    target: str
+
+
 class PageMetadata:
-    """Reads the head, so it must be made before the page is tidied."""
+    """A page's title, `<meta>` and `<link>` values and JSON-LD. Make it before the page is tidied."""
 
     def __init__(self, page: Document, url: str) -> None:
         self.url = self.base = url
         self.title = ""
         self.meta: dict[str, str] = {}
         self.related: dict[str, str] = {}  # `<link>` targets, by their `rel`
-        self.json_ld: list[dict[str, Any]] = []  # JSON-LD
+        self.json_ld: list[dict[str, Any]] = []
         self.scripted = False
         base = None
         for element in page.iter_elements(("meta", "link", "script", "title", "base")):
@@ -43,17 +50,18 @@ class PageMetadata:
                 self.title = " ".join(element.text.split())
         if base:
             self.base = urls.resolve(url, base) or url
-        # The seconds before a meta refresh, and the other page that it leads to.
         self.refresh = self._refresh(page, url) if "refresh" in self.meta else None
         declared = page.root and (page.root.attr("lang") or page.root.attr("xml:lang"))
-        language = _LANGUAGE.match(
-            (declared or self.meta_value("content-language", "og:locale")).lower().replace("_", "-")
-        )
+        declared = declared or self.meta_value("content-language", "og:locale")
+        language = _LANGUAGE.match(declared.lower().replace("_", "-"))
         self.language = language[0] if language else None
 
     def meta_value(self, *names: str) -> str:
         """The first of these `<meta>` values that the page has."""
-        return next((" ".join(unescape(self.meta[name]).split()) for name in names if name in self.meta), "")
+        for name in names:
+            if name in self.meta:
+                return " ".join(unescape(self.meta[name]).split())
+        return ""
 
     def json_ld_value(self, key: str) -> str:
         """The first JSON-LD text under `key`."""
@@ -71,18 +79,19 @@ class PageMetadata:
     @property
     def kinds(self) -> str:
         """The types that the page claims, such as `article` or `product`."""
-        return " ".join(
-            [self.meta_value("og:type"), *(str(item.get("@type")) for item in self.json_ld)]
-        ).lower()
+        types = [str(item.get("@type")) for item in self.json_ld]
+        return " ".join([self.meta_value("og:type"), *types]).lower()
 
-    def _refresh(self, page: Document, url: str) -> tuple[float, str] | None:
+    def _refresh(self, page: Document, url: str) -> MetaRefresh | None:
         found = page.meta_refresh(self.base)
-        if not found or not (target := urls.resolve(self.base, found[1])):
+        if not found:
             return None
-        reloads = urls.without_fragment(target) == urls.without_fragment(url) or not self.meta[
-            "refresh"
-        ].strip("0123456789.; ")
-        return None if reloads else (found[0], target)
+        seconds, reference = found
+        target = urls.resolve(self.base, reference)
+        names_no_page = not self.meta["refresh"].strip("0123456789.; ")
+        if not target or names_no_page or urls.without_fragment(target) == urls.without_fragment(url):
+            return None
+        return MetaRefresh(seconds, target)
 
 
 def _json_ld_items(source: str) -> Iterator[dict[str, Any]]:
@@ -92,8 +101,10 @@ def _json_ld_items(source: str) -> Iterator[dict[str, Any]]:
     except (ValueError, RecursionError):
         return
     for item in data if isinstance(data, list) else [data]:
-        if isinstance(item, dict):
-            graph = item.get("@graph")
-            yield from (
-                item for item in (graph if isinstance(graph, list) else [item]) if isinstance(item, dict)
-            )
+        if not isinstance(item, dict):
+            continue
+        graph = item.get("@graph")
+        if isinstance(graph, list):
+            yield from (node for node in graph if isinstance(node, dict))
+        else:
+            yield item

@@ -1,5 +1,6 @@
 """A web page as a Document, all from one parse."""
 
+import re
 from html import escape
 
 from msgspec.structs import replace
@@ -17,10 +18,21 @@ from lagotto.reading.html.model import BlockClassifier
 from lagotto.reading.html.published import stated_date, written_date
 from lagotto.reading.html.tidy import tidy
 from lagotto.reading.html.writer import convert, write
+from lagotto.reading.raw_file import RawFile
 from lagotto.types import Document, Image, ReadOptions
 
-_REDIRECT_SECONDS, _REDIRECT_SECONDS_IF_SHORT = 1, 30  # seconds within which a meta refresh is a redirect
+# A meta refresh within this time is a redirect. A page with only a short notice may take longer.
+_REDIRECT_SECONDS = 1
+_REDIRECT_SECONDS_IF_SHORT = 30
 _SHORT_TEXT = 500  # characters
+_SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|a|b|i|div|span)(\s[^<>]*)?/>")
+
+
+def read_web_page(file: RawFile) -> Document:
+    source = file.text
+    if file.media_type.endswith("xml"):  # to an HTML parser, `<script/>` is open for the rest of the page
+        source = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
+    return read_html(source, file.url, file.options)
 
 
 def read_html(source: str, url: str, options: ReadOptions, model: BlockClassifier | None = None) -> Document:
@@ -43,15 +55,15 @@ def read_html(source: str, url: str, options: ReadOptions, model: BlockClassifie
     lines = interstitials.opening_lines(body)
     if lines is not None:
         interstitials.raise_if_bot_check(lines, metadata, source)
-    brief = lines is not None and sum(map(len, lines)) < _SHORT_TEXT
-    if metadata.refresh and metadata.refresh[0] <= (
-        _REDIRECT_SECONDS_IF_SHORT if brief else _REDIRECT_SECONDS
-    ):
-        return replace(document, title=choose_title(metadata), refresh=metadata.refresh[1])
+    is_short = lines is not None and sum(map(len, lines)) < _SHORT_TEXT
+    redirect_seconds = _REDIRECT_SECONDS_IF_SHORT if is_short else _REDIRECT_SECONDS
+    if metadata.refresh and metadata.refresh.seconds <= redirect_seconds:
+        return replace(document, title=choose_title(metadata), refresh=metadata.refresh.target)
     if lines is not None and interstitials.is_shell(body, lines, metadata, source):
         article = embedded.declared_article(metadata) or embedded.state_article(source, metadata)
         # Such a page's links are made by its scripts too, so its text is no help to a map.
-        if not (options.content and (content := convert(article, metadata.base, options.format))):
+        content = convert(article, metadata.base, options.format) if options.content else ""
+        if not content:
             raise NeedsBrowser("the page needs JavaScript to show its content")
         return replace(document, title=choose_title(metadata), content=content)
     if not options.content:
@@ -59,15 +71,16 @@ def read_html(source: str, url: str, options: ReadOptions, model: BlockClassifie
 
     main = MainContent(body, metadata, options, model)
     images = _images(main, metadata, resolve) if options.images else ()
-    published = (
-        stated or written_date(main.outline.texts, main.start, body, metadata) if options.date else None
-    )
+    published = stated
+    if options.date and not published:
+        published = written_date(main.outline.texts, main.start, body, metadata)
     if fallback := _fallback_content(main, metadata, source):
         content = convert(fallback, metadata.base, options.format)
     else:
         main.prune()
         content = write(body, resolve, options.format, nested=main.outline.block_parents)
-    if not (content := content or _link_list(source, metadata.base, options)):
+    content = content or _link_list(source, metadata.base, options)
+    if not content:
         raise Unreadable("the page holds no text")
     return replace(document, title=main.title, content=content, published=published, images=images)
 
