@@ -22,6 +22,8 @@ FOLDS = 5
 
 
 class Extraction(NamedTuple):
+    """What one extractor made of a page."""
+
     text: str = ""
     title: str = ""
     date: str | None = None

@@ -27,6 +27,8 @@ _PAGE_WEIGHTS = {"trafilatura": 1.2, "wcxb": 1.0, "zyte": 2.0}
 
 @dataclass(frozen=True)
 class TrainingExample:
+    """A page or an altered copy of one, with a label and a weight for each block."""
+
     site: str
     layout: Layout
     labels: np.ndarray

@@ -20,8 +20,10 @@ def _from_snippets(page: LabelledPage, texts: list[str]) -> np.ndarray:
     for value, snippets in ((0, page.unwanted), (1, page.wanted)):
         for snippet in ("".join(snippet.split()) for snippet in snippets):
             holding = [number for number, text in enumerate(squeezed) if snippet in text]
-            # Wanted words may also stand in a teaser. The longest block that has them is the real one.
-            labels[sorted(holding, key=lambda number: len(texts[number]))[-1:] if value else holding] = value
+            if value:
+                # Wanted words may also stand in a teaser. The longest block that has them is the real one.
+                holding = sorted(holding, key=lambda number: len(texts[number]))[-1:]
+            labels[holding] = value
     return labels
 
 

@@ -16,6 +16,8 @@ Tally = tuple[int, int, int]  # right, extra, missed
 
 @dataclass(frozen=True)
 class LabelledPage:
+    """A page of a benchmark, with the right answer for it."""
+
     source: str
     kind: str
     url: str
@@ -83,4 +85,10 @@ def f1(source: str, tallies: Sequence[Tally]) -> float:
         precision = fmean(right / (right + extra) for right, extra, _ in tallies if right + extra)
         recall = fmean(right / (right + missed) for right, _, missed in tallies if right + missed)
         return 2 * precision * recall / (precision + recall)
-    return fmean(2 * r / (2 * r + e + m) if r + e + m else 1 for r, e, m in tallies)
+    return fmean(_f1_of_one(*counts) for counts in tallies)
+
+
+def _f1_of_one(right: int, extra: int, missed: int) -> float:
+    if right + extra + missed == 0:
+        return 1
+    return 2 * right / (2 * right + extra + missed)

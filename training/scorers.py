@@ -13,7 +13,7 @@ _STEPS = 25
 
 
 class LogisticScorers:
-    """Holds the pages as sparse matrices, so that many subsets can be fitted cheaply."""
+    """Fits the two logistic models. It holds the pages as sparse matrices, so that subsets are cheap."""
 
     def __init__(self, examples: Sequence[TrainingExample]) -> None:
         self._names = [_matrix(each.layout.names) for each in examples]

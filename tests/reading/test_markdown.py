@@ -211,6 +211,7 @@ def test_tag_soup_keeps_each_word_once(pieces, format):
     assert sorted(re.findall(r"w\d+w", convert(html, URL, format))) == sorted(re.findall(r"w\d+w", html))
 
 
+@pytest.mark.slow
 def test_the_code_blocks_of_a_sphinx_site_arrive_intact():
     need(PYTHON_DOCS.is_dir(), "needs Debian's python3.11-doc")
     intact = []

@@ -31,6 +31,7 @@ def pages(tmp_path):
     return list(load(tmp_path))
 
 
+@pytest.mark.slow
 def test_training_is_repeatable_and_learns_what_the_labels_say(pages, tmp_path, monkeypatch):
     monkeypatch.setattr(network, "_STEPS", 100)
 

@@ -20,9 +20,11 @@ def convert(checkpoint: Path, target: Path) -> None:
     """Write the graph of the model in the folder `checkpoint` to `target`, and its weights beside it."""
     config = json.loads((checkpoint / "config.json").read_bytes())
     with safe_open(checkpoint / "model.safetensors", framework="numpy") as weights:
-        graph = _Graph(config, weights)
-        is_classifier = config["architectures"][0].endswith("ForSequenceClassification")
-        name, last = ("logit", graph.classify()) if is_classifier else ("embedding", graph.embed())
+        graph = _GraphBuilder(config, weights)
+        if config["architectures"][0].endswith("ForSequenceClassification"):
+            name, last = "logit", graph.classify()
+        else:
+            name, last = "embedding", graph.embed()
     graph.nodes.append(helper.make_node("Identity", [last], [name]))
     inputs = [
         helper.make_tensor_value_info(n, TensorProto.INT64, [1, "n"]) for n in ("ids", "types", "places")
@@ -37,7 +39,9 @@ def convert(checkpoint: Path, target: Path) -> None:
     onnx.save(model, target, save_as_external_data=True, location="weights.bin")
 
 
-class _Graph:
+class _GraphBuilder:
+    """Collects the nodes of a transformer. Each method adds some, and returns the name of their output."""
+
     def __init__(self, config: dict[str, Any], weights: Any) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
@@ -45,14 +49,13 @@ class _Graph:
         self._weights = weights
 
     def classify(self) -> str:
-        bert = self._config["model_type"] == "bert"
-        body, pooler, head = (
-            ("bert", "bert.pooler.dense", "classifier")
-            if bert
-            else ("roberta", "classifier.dense", "classifier.out_proj")
-        )
-        first_place = 0 if bert else self._config["pad_token_id"] + 1
-        x = self._look_up(f"{body}.embeddings", first_place)
+        if self._config["model_type"] == "bert":
+            body, pooler, head = "bert", "bert.pooler.dense", "classifier"
+            first_position = 0
+        else:
+            body, pooler, head = "roberta", "classifier.dense", "classifier.out_proj"
+            first_position = self._config["pad_token_id"] + 1
+        x = self._embeddings(f"{body}.embeddings", first_position)
         layers = self._config["num_hidden_layers"]
         for n in range(layers):
             x = self._layer(x, f"{body}.encoder.layer.{n}", first_only=n == layers - 1)
@@ -62,17 +65,17 @@ class _Graph:
 
     def embed(self) -> str:
         """The mean of the tokens' states, at length 1."""
-        x = self._look_up("embeddings", first_place=0)
+        x = self._embeddings("embeddings", first_position=0)
         for n in range(self._config["num_hidden_layers"]):
             x = self._layer(x, f"encoder.layer.{n}", first_only=False)
         return self._op("LpNormalization", self._op("ReduceMean", x, axes=[1]))
 
-    def _look_up(self, name: str, first_place: int) -> str:
+    def _embeddings(self, name: str, first_position: int) -> str:
         table, scales = _quantize(self._weight(f"{name}.word_embeddings.weight"), limit=127)
         words = self._op("Cast", self._op("Gather", table, "ids"), to=TensorProto.FLOAT)
         words = self._op("Mul", words, self._op("Gather", scales[:, None], "ids"))
         places = self._op(
-            "Gather", self._weight(f"{name}.position_embeddings.weight")[first_place:], "places"
+            "Gather", self._weight(f"{name}.position_embeddings.weight")[first_position:], "places"
         )
         types = self._op("Gather", self._weight(f"{name}.token_type_embeddings.weight"), "types")
         return self._normalize(words, self._op("Add", places, types), f"{name}.LayerNorm")
@@ -83,11 +86,11 @@ class _Graph:
             x = self._op("Gather", x, np.array([0], np.int64), axis=1)
         query = self._dense(x, f"{name}.attention.self.query")
         heads = self._config["num_attention_heads"]
-        seen = self._op("MultiHeadAttention", query, key, value, domain=_FUSED, num_heads=heads)
-        seen = self._dense(seen, f"{name}.attention.output.dense")
-        x = self._normalize(seen, x, f"{name}.attention.output.LayerNorm")
-        wide = self._op("Gelu", self._dense(x, f"{name}.intermediate.dense"), domain=_FUSED)
-        return self._normalize(self._dense(wide, f"{name}.output.dense"), x, f"{name}.output.LayerNorm")
+        attended = self._op("MultiHeadAttention", query, key, value, domain=_FUSED, num_heads=heads)
+        attended = self._dense(attended, f"{name}.attention.output.dense")
+        x = self._normalize(attended, x, f"{name}.attention.output.LayerNorm")
+        hidden = self._op("Gelu", self._dense(x, f"{name}.intermediate.dense"), domain=_FUSED)
+        return self._normalize(self._dense(hidden, f"{name}.output.dense"), x, f"{name}.output.LayerNorm")
 
     def _dense(self, x: str, name: str) -> str:
         # Seven bits: with eight, the sums overflow on processors that lack VNNI.
@@ -95,10 +98,10 @@ class _Graph:
         bias = self._weight(f"{name}.bias")
         return self._op("DynamicQuantizeMatMul", x, matrix.T, scales, "", bias, domain=_FUSED)
 
-    def _normalize(self, x: str, skipped: str, name: str) -> str:
+    def _normalize(self, x: str, residual: str, name: str) -> str:
         gain, bias = self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
         epsilon = self._config["layer_norm_eps"]
-        return self._op("LayerNormalization", self._op("Add", x, skipped), gain, bias, epsilon=epsilon)
+        return self._op("LayerNormalization", self._op("Add", x, residual), gain, bias, epsilon=epsilon)
 
     def _weight(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self._weights.get_tensor(name), np.float32)

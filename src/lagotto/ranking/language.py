@@ -7,7 +7,7 @@ from lagotto.ranking.words import prose, word_set
 from lagotto.writing_systems import CJK
 
 _SAMPLE = 600  # characters, from each of three places
-_LEAST = {"Latin": 50, "Cyrillic": 250}  # characters; with fewer, related languages are often confused
+_LEAST_CHARACTERS = {"Latin": 50, "Cyrillic": 250}  # with fewer, related languages are often confused
 _CJK = re.compile(f"[{CJK}]+")
 # Two letters, as one Greek letter is usually a symbol; or one character of a script without an alphabet.
 _NOT_LATIN = re.compile(rf"[\u0370-\u1dff]{{2,}}|[{CJK}]+")
@@ -35,7 +35,7 @@ def detect_language(text: str) -> str | None:
     from turbohtml.detect import detect_language as detect
 
     match = detect(sample)
-    if match.confidence < 0.8 or len(sample) < _LEAST.get(match.script or "", 0):
+    if match.confidence < 0.8 or len(sample) < _LEAST_CHARACTERS.get(match.script or "", 0):
         return None
     return _CODES.get(match.language or "")
 
@@ -62,4 +62,7 @@ def _reads_as_english(text: str) -> bool:
 
 
 def _share(script: re.Pattern[str], text: str) -> float:
-    return 0 if text.isascii() else sum(map(len, script.findall(text))) / len(text)
+    """The share of a text's characters that are in a script other than Latin."""
+    if text.isascii():
+        return 0
+    return sum(map(len, script.findall(text))) / len(text)

@@ -1,7 +1,7 @@
 """Markdown or plain text as the pieces that no passage may cut: sentences, code blocks and table rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -55,16 +55,17 @@ def pieces(text: str, longest: int) -> Iterator[Piece]:
     at = 0
     while visible := _VISIBLE.search(text, at):
         start = visible.start()
-        new_line = not at or text.find("\n", at, start) >= 0
-        opens = not at or text.count("\n", at, start) > 1
-        if new_line and (fence := _FENCE.match(text, start)):
+        opens_line = at == 0 or text.find("\n", at, start) >= 0
+        opens_block = at == 0 or text.count("\n", at, start) > 1
+        found: Iterable[Piece]
+        if opens_line and (fence := _FENCE.match(text, start)):
             found = _code(text, fence)
-        elif new_line and (head := _TABLE_HEAD.match(text, start)):
+        elif opens_line and (head := _TABLE_HEAD.match(text, start)):
             found = _rows(text, head, longest)
-        elif new_line and _HEADING.match(text, start):
-            found = iter([Piece(start, _line_end(text, start, longest), "heading", opens_block=True)])
+        elif opens_line and _HEADING.match(text, start):
+            found = [Piece(start, _line_end(text, start, longest), "heading", opens_block=True)]
         else:
-            found = iter([Piece(start, _sentence_end(text, start, longest), "sentence", opens)])
+            found = [Piece(start, _sentence_end(text, start, longest), "sentence", opens_block)]
         for piece in found:
             yield piece
             at = piece.end
@@ -82,10 +83,14 @@ def _sentence_end(text: str, start: int, longest: int) -> int:
 
 
 def _code(text: str, fence: re.Match[str]) -> Iterator[Piece]:
+    """A code block as one piece, or a long one as several, each of which knows the fences that it lacks."""
     marks = fence[1]
-    opening, closing = text[fence.start(1) : fence.end()] + "\n", "\n" + marks
+    opening = text[fence.start(1) : fence.end()] + "\n"
+    closing = "\n" + marks
     close = re.compile(rf"\n[ \t>]{{0,20}}{marks}{marks[0]}{{0,20}}(?=[ \t\r]{{0,20}}(?:\n|\Z))")
-    start, at, size = fence.start(), fence.end(), WHOLE_CODE
+    start = fence.start()  # of the next piece
+    at = fence.end()  # from where the closing fence is looked for
+    size = WHOLE_CODE
     while True:
         first = start == fence.start()
         before = "" if first else opening
@@ -101,23 +106,26 @@ def _code(text: str, fence: re.Match[str]) -> Iterator[Piece]:
         line_break = text.rfind("\n", start + 1, start + size)
         at = line_break if line_break > at + 1 else start + size
         yield Piece(start, at, "code", first, before, closing)
-        start = at + text.startswith("\n", at)
+        start = at + 1 if text.startswith("\n", at) else at
 
 
 def _rows(text: str, head: re.Match[str], longest: int) -> Iterator[Piece]:
     """The header is one piece with the first row, and is repeated before any other that opens a passage."""
     header = head[0] + "\n" if len(head[0]) < longest else ""
-    start, at = head.span()
+    at = head.end()
     while row := _ROW.match(text, at):
-        at = _line_end(text, row.end() - 1, longest)
-        first = start == head.start()
-        yield Piece(start if first else row.end() - 1, at, "row", first, "" if first else header)
-        start = at
+        is_first = at == head.end()
+        row_start = row.end() - 1
+        at = _line_end(text, row_start, longest)
+        if is_first:
+            yield Piece(head.start(), at, "row", opens_block=True)
+        else:
+            yield Piece(row_start, at, "row", opens_block=False, before=header)
         while not _LINE_END.match(text, at) and (rest := _VISIBLE.search(text, at)):  # a very long row
             at = _line_end(text, rest.start(), longest)
-            yield Piece(rest.start(), at, "row", False, header)
-    if start == head.start():
-        yield Piece(start, _trimmed(text, start, at), "row", opens_block=True)
+            yield Piece(rest.start(), at, "row", opens_block=False, before=header)
+    if at == head.end():  # a table with no rows
+        yield Piece(head.start(), _trimmed(text, head.start(), at), "row", opens_block=True)
 
 
 def _line_end(text: str, start: int, longest: int) -> int:

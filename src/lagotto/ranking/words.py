@@ -49,12 +49,14 @@ _STOP_WORDS = word_set("""
     qué quién cuál cuáles cuándo dónde cómo cuánto cuántos  qual quem quando onde
     milloin mikä mitä missä kuka kuinka miksi
     что кто как где когда какой какая какое какие каком сколько почему""")
-_UNSPACED_ASKING = re.compile(
+_UNSPACED_QUESTION_WORDS = re.compile(
     f"什[么麼]|怎[么麼][样樣]?|如何|哪[个個里裡些]?|多少|[吗嗎呢]|(?:무엇|언제|어디|누구|얼마|어떻|어떤|몇)[{HANGUL}]*"
 )
 
 
 class Term(Struct, frozen=True):
+    """What is looked for in a text: a word's stem, a number, or a pair of characters."""
+
     letters: str  # of folded text
     weight: float
     pattern: str  # where the letters count as this term
@@ -63,17 +65,24 @@ class Term(Struct, frozen=True):
 def terms(text: str) -> list[Term]:
     """The terms of a query or a title, in order, each once."""
     folded = fold(text[:_MAX_QUERY])[:_MAX_QUERY]
+    tokens = _WORD.findall(_UNSPACED_QUESTION_WORDS.sub(" ", folded)) or _WORD.findall(folded)
     found: list[Term] = []
-    for run, number, word in _WORD.findall(_UNSPACED_ASKING.sub(" ", folded)) or _WORD.findall(folded):
-        if run:
-            pairs = [a + b for a, b in pairwise(run)] or [run]
-            later = 0.4 if _KOREAN.match(run) else 1  # a Korean word ends in grammar
-            found += [Term(pair, later if n else 1, pair) for n, pair in enumerate(pairs)]
+    for unspaced_run, number, word in tokens:
+        if unspaced_run:
+            found += _bigrams(unspaced_run)
         elif number:
-            found.append(Term(number, 1, rf"{number}(?<!\d{number})(?!\d)"))
+            whole_number = rf"{number}(?<!\d{number})(?!\d)"
+            found.append(Term(number, 1, whole_number))
         else:
             found += _stems(word)
-    return list({term.letters: term for term in found}.values())
+    by_letters = {term.letters: term for term in found}
+    return list(by_letters.values())
+
+
+def _bigrams(run: str) -> list[Term]:
+    first, *rest = [a + b for a, b in pairwise(run)] or [run]
+    later_weight = 0.4 if _KOREAN.match(run) else 1  # a Korean word ends in grammar
+    return [Term(first, 1, first)] + [Term(pair, later_weight, pair) for pair in rest]
 
 
 def _stems(word: str) -> list[Term]:
@@ -81,6 +90,7 @@ def _stems(word: str) -> list[Term]:
     stem = _ENDING.sub("", word)[:_STEM]
     # A very short stem must be the whole word: `cat` is not in `catalogue`.
     ending = "" if len(stem) > 3 else f"s?(?!{_PLAIN_LETTER})"
+    # The pattern looks back after the stem, because one that opens with plain letters is found much faster.
     stems = [Term(stem, weight, f"{stem}(?<!{_PLAIN_LETTER}{stem}){ending}")]
     if len(word) > _STEM:
         stems.append(Term(word[:_LONG_STEM], weight / 2, word[:_LONG_STEM]))

@@ -1,1 +1,1 @@
-"""Bytes to Document: pure functions that run in worker processes."""
+"""Turns bytes into a `Document`. `read.py` does it, and `pool.py` runs that in a child process."""

@@ -1,4 +1,4 @@
-"""From the classifier's odds to the blocks that are kept.
+"""From the classifier's probabilities to the blocks that are kept.
 
 The labels count words, so they care little for a lost heading, row or line of code. The rules here do.
 """

@@ -20,6 +20,8 @@ _SEPARATORS = BLOCK_TAGS | {"td", "th"}
 
 
 class MainContent:
+    """The blocks of a page that are kept, with the page's title."""
+
     def __init__(
         self, body: Element, metadata: PageMetadata, options: ReadOptions, model: BlockClassifier | None
     ) -> None:

@@ -37,28 +37,34 @@ def choose_title(metadata: PageMetadata, headline: str = "") -> str:
     """The headline if the declared titles bear it out, or else the first of those, less the site's name."""
     headline = headline.rstrip("¶§🔗\u200b ").removesuffix(" #")
     titles = _declared_titles(metadata)
-    sites = {
-        _letters(metadata.meta_value("og:site_name")),
-        *map(_letters, urls.split(metadata.url).host.split(".")[:-1]),
-    } - {""}
-    sites.add(_letters(urls.split(metadata.url).site))
+    sites = _site_names(metadata)
     letters = _letters(headline)
-    if letters and letters not in sites:
-        words = set(headline.casefold().split())
-        agreed = (
-            letters in _letters(c) or 2 * len(words & set(c.casefold().split())) >= len(words) for c in titles
-        )
-        if not titles or any(agreed):
-            return headline[:_LONGEST_TITLE]
-    title = titles[0] if titles else headline
-    cuts = list(_SEPARATOR.finditer(title))
-    if (
-        cuts
-        and not (last := title[cuts[-1].end() :]).isdigit()
-        and (_letters(last) in sites or len(last) < min(30, len(title) / 2))
-    ):
-        title = title[: cuts[-1].start()]
-    return title[:_LONGEST_TITLE]
+    is_telling = letters and letters not in sites
+    if is_telling and (not titles or any(_agrees(headline, title) for title in titles)):
+        return headline[:_LONGEST_TITLE]
+    return _without_site_name(titles[0] if titles else headline, sites)[:_LONGEST_TITLE]
+
+
+def _site_names(metadata: PageMetadata) -> set[str]:
+    address = urls.split(metadata.url)
+    names = [metadata.meta_value("og:site_name"), *address.host.split(".")[:-1]]
+    return {_letters(name) for name in names} - {""} | {_letters(address.site)}
+
+
+def _agrees(headline: str, title: str) -> bool:
+    """Whether a title holds the headline, or half of its words."""
+    words = set(headline.casefold().split())
+    shared = words & set(title.casefold().split())
+    return _letters(headline) in _letters(title) or 2 * len(shared) >= len(words)
+
+
+def _without_site_name(title: str, sites: set[str]) -> str:
+    separators = list(_SEPARATOR.finditer(title))
+    if not separators:
+        return title
+    last = title[separators[-1].end() :]
+    names_a_site = _letters(last) in sites or len(last) < min(30, len(title) / 2)
+    return title[: separators[-1].start()] if names_a_site and not last.isdigit() else title
 
 
 def _declared_titles(metadata: PageMetadata) -> list[str]:

@@ -48,12 +48,10 @@ class InlineWriter:
                     # Only a style sheet parts a row of links, such as tags.
                     if type(after := node.next_sibling) is Element and after.tag == "a":
                         line += " "
+                elif tag in _CODE and _has_line_break(node):
+                    line += self._code_lines(node)
                 elif tag in _CODE:
-                    line = (
-                        _join(line, self.code(node.text), "`")
-                        if not _has_markup(node)
-                        else line + self._rich(node)
-                    )
+                    line = _join(line, self.code(node.text), "`")
                 elif mark := _MARKS.get(tag):
                     line = _join(line, self.marked(node, mark), mark)
                 else:
@@ -91,7 +89,7 @@ class InlineWriter:
             return " " if text.isspace() else ""
         return self.link(text, href)
 
-    def _rich(self, code: Element) -> str:
+    def _code_lines(self, code: Element) -> str:
         """Inline code with line breaks in it."""
         lines = InlineWriter(self._resolve, markdown=False).write(code).split(BREAK)
         return BREAK.join(map(self.code, lines))
@@ -122,7 +120,7 @@ class InlineWriter:
         return f" {text} " if tag in _SPACED_TAGS else text
 
 
-def _has_markup(code: Element) -> bool:
+def _has_line_break(code: Element) -> bool:
     return next(code.iter_elements("br"), None) is not None
 
 

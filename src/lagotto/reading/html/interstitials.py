@@ -82,11 +82,9 @@ def raise_if_bot_check(lines: list[str], metadata: PageMetadata, source: str) ->
 
 def is_shell(body: Element, lines: list[str], metadata: PageMetadata, source: str) -> bool:
     """Whether the page says next to nothing of its own, and shows a sign that scripts are to fill it."""
-    boilerplate = {
-        line
-        for part in (*boilerplate_elements(body), *body.iter_elements(HEADINGS))
-        for line in part.stripped_strings
-    }
+    boilerplate: set[str] = set()
+    for element in (*boilerplate_elements(body), *body.iter_elements(HEADINGS)):
+        boilerplate.update(element.stripped_strings)
     own = [line for line in lines if line not in boilerplate or _is_loading_notice(line)]
     notices = [line for line in own if len(line) < 500 and _ASKS_FOR_SCRIPTS.search(line)]
     waiting = list(filter(_is_loading_notice, own))
@@ -96,9 +94,10 @@ def is_shell(body: Element, lines: list[str], metadata: PageMetadata, source: st
         return own_length <= 0 and bool(waiting or unread)
     if own_length < _LONGEST_PLACEHOLDER and (waiting or any(map(_is_empty, body.select(_MOUNT_POINTS)))):
         return True
-    return (bool(notices) and own_length < 10) or not (
-        lines or body.select_one("a img") or "<frameset" in source
-    )
+    if notices and own_length < 10:
+        return True
+    shows_something = lines or body.select_one("a img") or "<frameset" in source
+    return not shows_something
 
 
 def _is_loading_notice(line: str) -> bool:

@@ -37,7 +37,7 @@ def _character_classes() -> NDArray[np.uint8]:
 
 
 class Layout:
-    """It holds no part of the tree, so training can keep many."""
+    """A page's blocks and boxes as arrays. It holds no part of the tree, so training can keep many."""
 
     def __init__(self, outline: Outline, headline: int | None, metadata: PageMetadata) -> None:
         self.count = count = len(outline.texts)

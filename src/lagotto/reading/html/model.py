@@ -42,10 +42,12 @@ class NetworkEnsemble(NamedTuple):
 
 
 class BlockClassifier(NamedTuple):
-    names: Floats
-    words: Floats
-    first: NetworkEnsemble
-    second: NetworkEnsemble
+    """The model that tells main content from boilerplate: two tables of weights, and two networks."""
+
+    names: Floats  # for the n-grams of class names
+    words: Floats  # for the n-grams of a block's opening
+    first: NetworkEnsemble  # reads `page_features`
+    second: NetworkEnsemble  # reads `neighbour_features`
 
     def logits(self, page: Layout) -> Floats:
         """The log odds that each block is main content."""

@@ -13,6 +13,8 @@ BITS = 16
 
 
 class HashedNgrams(NamedTuple):
+    """Some strings, as the hashes of their runs of four bytes."""
+
     hashes: NDArray[np.uint16]  # of every distinct string, end to end
     starts: Indices  # where each distinct string's hashes begin
     scale: Floats  # keeps long strings from outweighing short ones

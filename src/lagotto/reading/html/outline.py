@@ -46,7 +46,7 @@ class Within(IntFlag):
     LINK = auto()
     BUTTON = auto()
     DETAILS = auto()
-    ARIA_HIDDEN = auto()  # aria-hidden
+    ARIA_HIDDEN = auto()
 
 
 _WITHIN = {
@@ -105,14 +105,17 @@ _NO_MARKUP = (0,) * ELEMENTS
 
 
 class Outline:
-    """Blocks are in reading order. A box comes after the boxes within it, so the last is the whole page."""
+    """A page as blocks of text, and the boxes (elements with several blocks) around them.
+
+    Blocks are in reading order. A box comes after the boxes within it, so the last is the whole page.
+    """
 
     def __init__(self, body: Element, *, menus: bool = False) -> None:
         """Declared menus, headers and footers are half of all blocks, so by default they are left out."""
         self.texts: list[str] = []
         self.tags: list[str] = []
         self.names: list[str] = []  # tags, classes and ids
-        self.counts: list[tuple[int, ...]] = []
+        self.counts: list[tuple[int, ...]] = []  # indexed by WITHIN, LINKS and the rest
         self.nodes: list[Sequence[Node]] = []
         self.boxes: list[tuple[int, int]] = []  # the blocks from one number up to another
         self.box_names: list[str] = []

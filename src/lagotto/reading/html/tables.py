@@ -10,9 +10,9 @@ _LONGEST_COPY = 80  # a longer cell stands once, in the first place that it span
 
 
 def is_data(table: Element) -> bool:
-    if table.attr("role") in ("presentation", "none") or next(
-        table.iter_elements(("table", "pre", "h1")), None
-    ):
+    if table.attr("role") in ("presentation", "none"):
+        return False
+    if next(table.iter_elements(("table", "pre", "h1")), None):
         return False
     if all(len(_cells(row)) < 2 for row in table.iter_elements("tr")):
         return False

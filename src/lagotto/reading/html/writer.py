@@ -32,6 +32,8 @@ def convert(html: str, url: str, format: Format) -> str:
 
 
 class _BlockWriter:
+    """Writes an element as blocks: paragraphs, headings, lists, quotes, code and tables."""
+
     def __init__(self, nested: set[Node], resolve: LinkResolver, markdown: bool) -> None:
         self._nested = nested
         self._markdown = markdown

@@ -19,7 +19,7 @@ _MOST_CHUNKS = 100  # a page in more pieces is a chart or a form, with no order 
 
 
 class PdfLine(NamedTuple):
-    """Distances are in points, from the top left of the page when its text is upright."""
+    """A line of text and its place: in points, from the top left of the page when its text is upright."""
 
     text: str
     left: float
@@ -49,9 +49,8 @@ def _pieces(page: pypdfium2.PdfPage) -> Iterator[PdfLine]:
     angles = [
         raw.FPDFText_GetCharAngle(handle, word.start()) for word in islice(_WORD.finditer(text), 0, 200, 10)
     ]
-    turn = (
-        -round(math.degrees(median_low(angles or [0])) / 90) * 90 % 360
-    )  # of text that runs up or down the page
+    # Of text that runs up or down the page: 0, 90, 180 or 270 degrees.
+    turn = -round(math.degrees(median_low(angles or [0])) / 90) * 90 % 360
     box = raw.FS_RECTF()
 
     def place(at: int) -> tuple[float, float, float, float]:
@@ -153,7 +152,9 @@ def _in_order(lines: list[PdfLine]) -> list[PdfLine]:
 
 
 def _before(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    """Whether a box is read before another: it is above it in one column, or beside it on the left."""
     left, right, top, bottom = one
-    if left < other[1] and other[0] < right:
-        return bottom < other[2]
-    return right <= other[0] and top < other[3] and other[2] < bottom
+    other_left, other_right, other_top, other_bottom = other
+    if left < other_right and other_left < right:
+        return bottom < other_top
+    return right <= other_left and top < other_bottom and other_top < bottom

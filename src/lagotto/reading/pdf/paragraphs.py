@@ -15,6 +15,8 @@ _HEADING_SCALE = 1.18
 
 
 class PdfParagraph(NamedTuple):
+    """Lines that were joined, and the size of their type."""
+
     text: str
     size: float
     heading: bool
@@ -82,12 +84,13 @@ def _without_margins(pages: list[list[PdfLine]]) -> list[PdfLine]:
 
     edges = [_edges(page) for page in pages]
     seen = Counter(key(line) for lines in edges for line in lines)
-    return [
-        line
-        for page, lines in zip(pages, edges, strict=True)
-        for line in page
-        if line not in lines or seen[key(line)] < (2 if line.text.isdigit() else 3)
-    ]
+    kept = []
+    for page, edge_lines in zip(pages, edges, strict=True):
+        for line in page:
+            is_running = line in edge_lines and seen[key(line)] >= (2 if line.text.isdigit() else 3)
+            if not is_running:
+                kept.append(line)
+    return kept
 
 
 def _edges(page: list[PdfLine]) -> list[PdfLine]:
