@@ -40,7 +40,7 @@ class Engine:
         self.ranker = Ranker(settings)
         self.llm = llm.connect(settings)
 
-        pages = Pages(settings, web, readers, stores.cache)
+        self.pages = pages = Pages(settings, web, readers, stores.cache)
         answerer = Answerer(self.llm, self.ranker)
         self.search = Searcher(settings, self.sources, pages, self.ranker, answerer, web, stores.cache).search
         self.extract = Extractor(pages, self.ranker).extract
@@ -72,7 +72,7 @@ class Engine:
             web = await Web.open(settings, stores.rate_limiter)
             stack.push_async_callback(web.aclose)
             engine = cls(settings, stores, web, readers)
-            for part in (engine.sources, engine.ranker, engine.llm, engine.jobs):
+            for part in (engine.pages, engine.sources, engine.ranker, engine.llm, engine.jobs):
                 if part:
                     stack.push_async_callback(part.aclose)
             yield engine

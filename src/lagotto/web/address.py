@@ -33,6 +33,11 @@ def is_public(address: Address) -> bool:
     return address.is_global and not address.is_multicast
 
 
+def parent_domain(url: str) -> str:
+    """The last two labels of a URL's host. Hosts that may share cookies have the same, as do some others."""
+    return ".".join(urls.split(url).host.split(".")[-2:])
+
+
 class AddressPolicy:
     """The operator's rules on which domains and networks may be fetched."""
 

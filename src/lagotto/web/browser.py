@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from lagotto.context import RequestContext
-from lagotto.errors import FetchFailed, PageError, Unreadable
+from lagotto.errors import FetchFailed, OutOfTime, PageError, Unreadable
 from lagotto.runtime.health import Health
 from lagotto.runtime.scheduling import FairSemaphore
 from lagotto.runtime.tasks import TaskSet, ignore_failure
@@ -25,6 +25,8 @@ _READ_SECONDS = 0.5  # of the deadline, kept for taking the HTML of a page that 
 
 
 class _BrowserProcess(NamedTuple):
+    """A running browser, and what must end with it."""
+
     browser: "playwright.Browser"
     gate: Gate
     cleanup: AsyncExitStack
@@ -32,10 +34,12 @@ class _BrowserProcess(NamedTuple):
 
 
 class _BrowserCrashed(Unreadable):
-    pass
+    """The browser or its driver died under a page."""
 
 
 class Browser:
+    """The renderer of script-built pages: one Chromium, with a profile of its own for each page."""
+
     def __init__(self, settings: Settings, policy: AddressPolicy, *, idle_seconds: float = 60) -> None:
         self._settings = settings
         self._policy = policy
@@ -52,7 +56,7 @@ class Browser:
                 with context.timed("render"):
                     response = await self._render_past_crashes(url, context)
         except TimeoutError:
-            raise FetchFailed("timed out while the page's scripts ran") from None
+            raise OutOfTime("timed out while the page's scripts ran") from None
         finally:
             self._close_when_idle()
         self._policy.check_url(response.url)  # the gate sees hosts, and a blocked domain may name a path
@@ -96,6 +100,8 @@ class Browser:
     async def _show(self, running: _BrowserProcess, url: str, context: RequestContext) -> Response:
         from lagotto.web.tab import Tab
 
+        caller_is_hastier = context.time_left < self._settings.fetch_timeout
+        limit = "the request's timeout" if caller_is_hastier else "FETCH_TIMEOUT"
         context = context.within(self._settings.fetch_timeout)
         # A task of its own, so that a context still gets closed if the caller leaves while it opens.
         opening = asyncio.create_task(
@@ -108,8 +114,13 @@ class Browser:
         try:
             async with asyncio.timeout(context.time_left):
                 tab = await Tab.open(await asyncio.shield(opening), self._settings.user_agent)
-                return await tab.show(url, context.reserving(_READ_SECONDS), self._settings.fetch_max_bytes)
-        except (PageError, TimeoutError):
+                settling = context.reserving(_READ_SECONDS)
+                return await tab.show(url, settling, self._settings.fetch_max_bytes, limit=limit)
+        except TimeoutError:
+            if caller_is_hastier:
+                raise
+            raise FetchFailed("timed out while the page's scripts ran (FETCH_TIMEOUT)") from None
+        except PageError:
             raise
         except Exception:  # Playwright has no class of error for the death of its own driver
             raise _BrowserCrashed("the browser crashed while the page's scripts ran") from None
@@ -139,7 +150,9 @@ class Browser:
 
     def _current(self) -> _BrowserProcess | None:
         launch = self._launch
-        return launch.result() if launch and launch.done() and not launch.exception() else None
+        if launch and launch.done() and not launch.exception():
+            return launch.result()
+        return None
 
     async def _start(self) -> _BrowserProcess:
         program = await asyncio.to_thread(chromium.locate, self._settings)

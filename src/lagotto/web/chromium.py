@@ -68,15 +68,14 @@ def locate(settings: Settings) -> str:
     if settings.render == "never":
         raise CannotRender("rendering is off", "set RENDER=auto", "off")
     program = settings.browser_path or next(filter(None, map(shutil.which, _PROGRAMS)), None)
-    steps = (
-        [] if find_spec("playwright") else ["install Lagotto's `browser` extra (`pip install playwright`)"]
-    )
+    steps = []
+    if not find_spec("playwright"):
+        steps.append("install Lagotto's `browser` extra (`pip install playwright`)")
     if not program:
         steps.append("install Chrome or Chromium (BROWSER_PATH names one in an unusual place)")
     if steps:
-        raise CannotRender(
-            "there is no browser", " and ".join(steps), "failed" if settings.browser_path else "off"
-        )
+        state: HealthState = "failed" if settings.browser_path else "off"
+        raise CannotRender("there is no browser", " and ".join(steps), state)
     if _is_root() and not settings.render_without_sandbox:
         raise _no_sandbox()
     return str(program)

@@ -1,6 +1,7 @@
 """One HTTP request through the gate. All that is particular to wreq stays in this file."""
 
 import asyncio
+import hashlib
 import re
 import ssl
 import zlib
@@ -11,6 +12,7 @@ import wreq
 
 from lagotto import urls
 from lagotto.errors import FetchFailed, PageError
+from lagotto.headers import lifetime
 from lagotto.settings import Settings
 from lagotto.web.gate import Gate
 from lagotto.web.inflate import Inflater
@@ -74,7 +76,7 @@ class HttpClient:
     async def get(self, url: str, headers: dict[str, str], cookies: Cookies, max_bytes: int) -> Response:
         """Follows no redirect, and reads the body of a success only."""
         try:
-            reply = await self._send(url.partition("#")[0], headers, cookies)
+            reply = await self._send(url, headers, cookies)
             async with reply:
                 status = reply.status.as_int()
                 received = reply.headers
@@ -82,6 +84,7 @@ class HttpClient:
         except _WREQ_ERRORS as error:
             raise self._explain(url, error) from None
         kept = _kept_headers(received)
+        set_cookies = tuple(_lines(received, "set-cookie"))
         return Response(
             url,
             status,
@@ -89,7 +92,9 @@ class HttpClient:
             body=body[:max_bytes],
             cut=len(body) > max_bytes,
             headers=kept,
-            cookies=tuple(_lines(received, "set-cookie")),
+            cookies=set_cookies,
+            cookie_digest=hashlib.sha256("\n".join(set_cookies).encode()).hexdigest() if set_cookies else "",
+            lifetime=lifetime(kept),
             incomplete=incomplete_status(status, kept),
         )
 

@@ -26,7 +26,16 @@ async def look_up(host: str) -> Sequence[str]:
     return [str(entry[4][0]) for entry in found]
 
 
+def _address_info(address: str, port: int) -> Any:
+    """An address in the form that `getaddrinfo` gives."""
+    if ":" in address:
+        return socket.AF_INET6, socket.SOCK_STREAM, 0, "", (address, port, 0, 0)
+    return socket.AF_INET, socket.SOCK_STREAM, 0, "", (address, port)
+
+
 class Dialer:
+    """Opens the gate's connections to sites, directly or through OUTBOUND_PROXY."""
+
     def __init__(self, policy: AddressPolicy, proxy_url: str | None, resolver: Resolver) -> None:
         self._policy = policy
         # Given a name, a proxy would look it up again and might get another answer.
@@ -40,12 +49,7 @@ class Dialer:
         if self._proxy_url:
             # Many proxies have no IPv6 route.
             return await self._through_proxy(self._proxy_url, min(addresses, key=lambda a: ":" in a), port)
-        targets: list[Any] = [
-            (socket.AF_INET6, socket.SOCK_STREAM, 0, "", (address, port, 0, 0))
-            if ":" in address
-            else (socket.AF_INET, socket.SOCK_STREAM, 0, "", (address, port))
-            for address in addresses
-        ]
+        targets = [_address_info(address, port) for address in addresses]
         try:
             return await aiohappyeyeballs.start_connection(targets, happy_eyeballs_delay=0.25)
         except OSError as error:

@@ -1,162 +1,146 @@
-"""Fetching one URL to its end: redirects, retries and one time limit over all of them."""
+"""Fetching: one request with its retries, or one URL to the end of its redirects."""
 
 import asyncio
-import math
 import re
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from http import HTTPStatus
+
+from msgspec.structs import replace
 
 from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, OutOfTime
-from lagotto.headers import is_private, lifetime, retry_after
+from lagotto.headers import retry_after
 from lagotto.settings import Settings
 from lagotto.types import RateLimiter
 from lagotto.web.address import AddressPolicy
-from lagotto.web.client import Cookies, HttpClient
+from lagotto.web.client import HttpClient
 from lagotto.web.gate import Gate
 from lagotto.web.hosts import HostLimiter
+from lagotto.web.redirects import REDIRECT_STATUSES, RedirectState
 from lagotto.web.response import Response
 
-__all__ = ["Admit", "Fetcher", "RedirectState", "Response"]
-
-# Awaited before each hop. It raises to refuse the URL, or gives the least seconds between requests.
-Admit = Callable[[str, RequestContext], Awaitable[float]]
-
-MAX_REDIRECTS = 10
-_REDIRECTS = (301, 302, 303, 307, 308)
 _ATTEMPTS = {429: 6, 503: 3}  # a 429 passes; a 503 often does not
+_FIRST_RETRY_SECONDS = 0.25
 _CONTACT = re.compile("://|@")
 
 
-@dataclass
-class RedirectState:
-    """What the hops toward one page share. Cookies live no longer than this."""
-
-    seconds: float  # left for time on the wire; waiting for a turn is bounded by the deadline alone
-    redirects: int = 0
-    cookies: Cookies = field(default_factory=Cookies)
-    lifetime: float = math.inf  # for how long the redirects will lead to the same page
-
-    def redirect(self, response: Response) -> None:
-        self.lifetime = min(self.lifetime, 0 if is_private(response.headers) else lifetime(response.headers))
-        self.redirects += 1
-        if self.redirects > MAX_REDIRECTS:
-            reason = f"more than {MAX_REDIRECTS} redirects: the site sends visitors in a loop"
-            raise FetchFailed(reason, http_status=302)
-
-
 class Fetcher:
+    """Fetches callers' URLs through the gate, within each host's limits."""
+
     def __init__(
         self, settings: Settings, gate: Gate, policy: AddressPolicy, rate_limiter: RateLimiter
     ) -> None:
         self._settings = settings
         self._policy = policy
-        own_agent = "user_agent" in settings.model_fields_set
-        self._contact_fix = "put one in USER_AGENT" if own_agent else "set OPERATOR_CONTACT"
         self._client = HttpClient(settings, gate)
         self._hosts = HostLimiter(
-            rate_limiter, each=settings.fetch_per_host, total=settings.fetch_concurrency
+            rate_limiter, per_host=settings.fetch_per_host, total=settings.fetch_concurrency
         )
 
-    def new_state(self) -> RedirectState:
-        return RedirectState(self._settings.fetch_timeout)
+    def new_state(self, url: str) -> RedirectState:
+        return RedirectState(url, self._settings.fetch_timeout)
 
-    async def fetch(
-        self,
-        url: str,
-        context: RequestContext,
-        *,
-        admit: Admit | None = None,
-        max_bytes: int | None = None,
-        state: RedirectState | None = None,
-        conditions: tuple[str, dict[str, str]] | None = None,
-    ) -> Response:
-        """A successful response, or a PageError.
-
-        `conditions` are headers for the one URL that they came from, which may then answer 304.
-        """
-        state = state or self.new_state()
-        max_bytes = min(max_bytes or self._settings.fetch_max_bytes, self._settings.fetch_max_bytes)
+    async def fetch(self, url: str, context: RequestContext, *, max_bytes: int | None = None) -> Response:
+        """The successful response at the end of a URL's redirects, or a PageError."""
+        state = self.new_state(url)
         try:
             async with asyncio.timeout(context.time_left):
-                while True:
-                    self._policy.check_url(url)
-                    interval = await admit(url, context) if admit else 0
-                    headers = conditions[1] if conditions and conditions[0] == url else {}
-                    response = await self._with_retries(url, headers, state, context, interval, max_bytes)
-                    if 200 <= response.status < 300 or (response.status == 304 and headers):
-                        return response
-                    if response.status not in _REDIRECTS or not response.headers.get("location"):
-                        raise FetchFailed(self._refusal(response.status), http_status=response.status)
-                    url = _redirect_target(response)
-                    state.redirect(response)
+                while (response := await self.request(state, context, {}, max_bytes=max_bytes)).location:
+                    state.follow(response)
         except TimeoutError:
             raise OutOfTime("the site did not answer before the request's timeout") from None
+        return response
+
+    async def request(
+        self,
+        state: RedirectState,
+        context: RequestContext,
+        conditions: dict[str, str],
+        *,
+        interval: float = 0,
+        max_bytes: int | None = None,
+    ) -> Response:
+        """One hop: a success, a redirect, a 304 in answer to `conditions`, or a PageError.
+
+        It starts at least `interval` after the host's last request. The deadline decides what is worth
+        waiting for, but does not stop a download, which callers with more time may share.
+        """
+        self._policy.check_url(state.url)
+        max_bytes = min(max_bytes or self._settings.fetch_max_bytes, self._settings.fetch_max_bytes)
+        response = await self._with_retries(state, context, conditions, interval, max_bytes)
+        if 200 <= response.status < 300 or (response.status == 304 and conditions):
+            return response
+        location = response.headers.get("location")
+        if response.status not in REDIRECT_STATUSES or not location:
+            raise FetchFailed(self._refusal(response.status), http_status=response.status)
+        if not (target := urls.resolve(response.url, location)):
+            raise FetchFailed("the site redirects to something that is not a valid web address")
+        return replace(response, location=target)
 
     def close(self) -> None:
         self._client.close()
 
     async def _with_retries(
         self,
-        url: str,
-        headers: dict[str, str],
         state: RedirectState,
         context: RequestContext,
+        headers: dict[str, str],
         interval: float,
-        cap: int,
+        max_bytes: int,
     ) -> Response:
         """Ask until the site stops saying that it is busy, or there is no time left to ask again."""
-        host = urls.split(url).authority
-        attempt = 0
+        host = urls.split(state.url).authority
+        attempts = 0
         while True:
             async with self._hosts.hold(host, context, interval):
                 asked_at = time.monotonic()
-                response = await self._ask(url, headers, state, cap, context)
-            if response.status not in _ATTEMPTS:
+                response = await self._send(state, context, headers, max_bytes)
+            status = response.status
+            if status not in _ATTEMPTS:
                 self._hosts.speed_up(host)
                 return response
-            attempt += 1
-            delay = retry_after(response.headers)
-            wait = 0.125 * 2**attempt if delay is None else delay
+
+            asked_wait = retry_after(response.headers)
+            wait = _FIRST_RETRY_SECONDS * 2**attempts if asked_wait is None else asked_wait
             in_time = wait < context.time_left
-            if attempt == 1:  # so that one page that always refuses cannot bring its host to a halt
+            attempts += 1
+            if attempts == 1:  # so that one page that always refuses cannot bring its host to a halt
                 await self._hosts.slow_down(host, asked_at=asked_at, block=wait if in_time else 0)
-            if not in_time and delay:
-                reason = self._refusal(response.status, f" and asks to wait {delay:.0f} s, past the timeout")
-                raise OutOfTime(reason, http_status=response.status)
-            if not in_time or attempt == _ATTEMPTS[response.status]:
-                raise FetchFailed(self._refusal(response.status), http_status=response.status)
+            if attempts == _ATTEMPTS[status]:
+                raise FetchFailed(self._refusal(status), http_status=status)
+            if not in_time:
+                detail = f" and asks to wait {asked_wait:.0f} s, past the timeout" if asked_wait else ""
+                raise OutOfTime(self._refusal(status, detail), http_status=status)
             await asyncio.sleep(wait)
 
-    async def _ask(
-        self, url: str, headers: dict[str, str], state: RedirectState, cap: int, context: RequestContext
+    async def _send(
+        self, state: RedirectState, context: RequestContext, headers: dict[str, str], max_bytes: int
     ) -> Response:
         began = time.monotonic()
+        state.on_wire = True
         try:
             with context.timed("fetch"):
                 async with asyncio.timeout(state.seconds):
-                    return await self._client.get(url, headers, state.cookies, cap)
+                    return await self._client.get(state.request_url, headers, state.cookies, max_bytes)
         except TimeoutError:
             limit = self._settings.fetch_timeout
             raise FetchFailed(f"the site took longer than {limit:g} s (FETCH_TIMEOUT)") from None
         finally:
+            state.on_wire = False
             state.seconds -= time.monotonic() - began
 
     def _refusal(self, status: int, detail: str = "") -> str:
-        phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
-        reason = f"the site answered {status}{phrase}{detail}"
-        if status in (403, 429) and not _CONTACT.search(self._settings.user_agent):
-            return f"{reason}; if it wants a contact address, as Wikipedia does, {self._contact_fix}"
-        return reason
+        reason = f"the site answered {_status_line(status)}{detail}"
+        if status not in (403, 429) or _CONTACT.search(self._settings.user_agent):
+            return reason
+        own_agent = "user_agent" in self._settings.model_fields_set
+        fix = "put one in USER_AGENT" if own_agent else "set OPERATOR_CONTACT"
+        return f"{reason}; if it wants a contact address, as Wikipedia does, {fix}"
 
 
-def _redirect_target(response: Response) -> str:
-    location = response.headers["location"]
-    if not (target := urls.resolve(response.url, location)):
-        raise FetchFailed("the site redirects to something that is not a valid web address")
-    # A browser carries the fragment over a redirect, and an app's route needs that.
-    fragment = urls.split(response.url).fragment
-    return urls.without_fragment(target if "#" in target else f"{target}#{fragment}")
+def _status_line(status: int) -> str:
+    try:
+        return f"{status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return str(status)

@@ -10,7 +10,7 @@ from lagotto.types import Notice
 _BYTE_RANGE = re.compile(r"bytes 0-(\d{1,15})/(\d{1,15})")
 
 
-class Response(Struct, frozen=True):
+class Response(Struct, frozen=True, array_like=True):
     """One HTTP response, or one page as a browser showed it."""
 
     url: str
@@ -20,6 +20,8 @@ class Response(Struct, frozen=True):
     cut: bool = False  # the body went on past the size cap
     headers: dict[str, str] = {}  # those that redirects, retries and caching need; names in lower case
     cookies: tuple[str, ...] = ()  # the Set-Cookie lines
+    cookie_digest: str = ""  # stands for them where they must not be stored
+    lifetime: float | None = None  # seconds for which it is fresh; None if it must not be kept for others
     location: str | None = None  # where a redirect leads, as an absolute URL
     incomplete: Notice | None = None  # why this may not be the whole page, though asking again may give it
 

@@ -30,6 +30,8 @@ class _CachedRules(NamedTuple):
 
 
 class Robots:
+    """Each site's rules for crawlers, fetched once and kept in memory for a while."""
+
     def __init__(self, fetcher: Fetcher, *, keep_seconds: float = 600) -> None:
         self._fetcher = fetcher
         self._keep_seconds = keep_seconds

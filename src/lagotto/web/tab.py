@@ -5,13 +5,14 @@ import re
 import time
 from typing import Self
 
-from playwright.async_api import BrowserContext, Error, Page, Request
-from playwright.async_api import Response as Reply
+from playwright.async_api import BrowserContext, Error, Page
 
 from lagotto import urls
 from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed, Refused, Unreadable
+from lagotto.types import Notice
 from lagotto.web.response import Response
+from lagotto.web.traffic import PageTraffic
 
 _POLL_SECONDS = 0.05
 _QUIET_SECONDS = 0.3  # a page that shows text and waits for nothing is done after this long unchanged
@@ -38,14 +39,11 @@ _HTML = """limit => {
 
 
 class Tab:
+    """One page in the browser."""
+
     def __init__(self, page: Page) -> None:
         self._page = page
-        self._awaited: set[Request] = set()
-        self._status = 200
-        page.on("request", self._on_request)
-        page.on("requestfinished", lambda request: self._awaited.discard(request))
-        page.on("requestfailed", lambda request: self._awaited.discard(request))
-        page.on("response", self._on_response)
+        self._traffic = PageTraffic(page)
 
     @classmethod
     async def open(cls, profile: BrowserContext, user_agent: str) -> Self:
@@ -55,58 +53,71 @@ class Tab:
         await devtools.send("Emulation.setUserAgentOverride", {"userAgent": user_agent})
         return cls(page)
 
-    async def show(self, url: str, context: RequestContext, max_bytes: int) -> Response:
+    async def show(self, url: str, context: RequestContext, max_bytes: int, *, limit: str) -> Response:
+        """The page once it has settled, or as it is at the deadline. `limit` names what set the deadline."""
+        traffic = self._traffic
         try:
             await self._page.goto(url, wait_until="commit", timeout=0)
         except Error as error:
             if code := re.search(r"net::(ERR_\w+)", error.message):
                 raise FetchFailed(f"the browser could not load the page ({code[1]})") from None
             raise
-        await self._settle(context)
+        settled = await self._settle(context)
         html = await self._page.evaluate(_HTML, max_bytes + 1)
         if not (final := urls.resolve(url, self._page.url)):
             raise Refused("the page's scripts lead to an address that is refused or cannot be reached")
-        if self._status >= 400:
-            raise FetchFailed(
-                f"the site answered the browser with HTTP {self._status}", http_status=self._status
-            )
+        if traffic.status >= 400:
+            reason = f"the site answered the browser with HTTP {traffic.status}"
+            raise FetchFailed(reason, http_status=traffic.status)
         if not isinstance(html, str):
             raise Unreadable("the page's scripts keep it from being read")
+        incomplete = traffic.incomplete
+        if not settled:
+            reason = f"the page's scripts were still at work, so text may be missing: raise {limit}"
+            incomplete = Notice("timeout", f"truncated: {reason}")
         body = html.encode(errors="replace")
         return Response(
             url=urls.without_fragment(final),
-            status=self._status,
+            status=traffic.status,
             content_type="text/html; charset=utf-8",
             body=body[:max_bytes],
             cut=len(body) > max_bytes,
+            lifetime=traffic.lifetime,
+            incomplete=incomplete,
         )
 
-    async def _settle(self, context: RequestContext) -> None:
-        """Wait for the text to stop changing. Waiting for an idle network fails on pages that poll."""
-        text, failures = "", 0
-        changed = busy = filled = time.monotonic()
+    async def _settle(self, context: RequestContext) -> bool:
+        """Wait for the text to stop changing. False if the time runs out first.
+
+        Waiting for an idle network would fail on pages that poll.
+        """
+        text = ""
+        failures = 0
+        last_change = last_request = last_placeholder = time.monotonic()
         while context.time_left and failures < _MOST_FAILURES:
             await asyncio.sleep(_POLL_SECONDS)
             before = text
             try:
-                text, failures = str(await self._page.evaluate(_TEXT)), 0
+                text = str(await self._page.evaluate(_TEXT))
+                failures = 0
             except Error:  # a script is moving on to another page, or this one has crashed
-                text, failures = "", failures + 1
+                text = ""
+                failures += 1
             now = time.monotonic()
-            changed = now if text != before else changed
-            busy = now if self._awaited else busy
-            quiet = now - max(changed, busy)
+            if text != before:
+                last_change = now
+            if self._traffic.pending:
+                last_request = now
+            quiet = now - max(last_change, last_request)
+
             if len(text) < _LEAST_TEXT or _PLACEHOLDER.search(text):
-                filled = now
+                last_placeholder = now
                 if quiet > _DOUBT_SECONDS:
-                    return
-            elif quiet > _QUIET_SECONDS or now - changed > _DOUBT_SECONDS or now - filled > _RESTLESS_SECONDS:
-                return
-
-    def _on_request(self, request: Request) -> None:
-        if request.resource_type in ("document", "script", "stylesheet", "fetch", "xhr"):
-            self._awaited.add(request)
-
-    def _on_response(self, reply: Reply) -> None:
-        if reply.request.is_navigation_request() and reply.frame == self._page.main_frame:
-            self._status = reply.status
+                    return True
+            elif (
+                quiet > _QUIET_SECONDS
+                or now - last_change > _DOUBT_SECONDS
+                or now - last_placeholder > _RESTLESS_SECONDS
+            ):
+                return True
+        return False

@@ -6,10 +6,11 @@ from datetime import datetime
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lagotto import urls
 from lagotto.context import RequestContext
-from lagotto.errors import PageError
+from lagotto.errors import OutOfTime, PageError
 from lagotto.markdown import without_links
 from lagotto.operations.pages import LoadedPage, PageOptions, Pages
 from lagotto.ranking import detect_language
@@ -35,6 +36,7 @@ class SearchCandidate:
     position: int  # in the engines' order, from 0
     page: LoadedPage | None = None
     failure: str | None = None  # why there is no page, if one was wanted
+    late: bool = False  # there was no time for the page, which may yet reach the cache
 
     @property
     def document(self) -> Document:
@@ -71,7 +73,11 @@ class SearchCandidate:
             return list(self.page.notices)
         if self.failure:
             message = f"the engine's snippet stands in, because {self.failure}"
-            return [Notice("unreadable", message, urls.without_credentials(self.hit.url))]
+            return [
+                Notice(
+                    "timeout" if self.late else "unreadable", message, urls.without_credentials(self.hit.url)
+                )
+            ]
         return []
 
 
@@ -85,12 +91,14 @@ async def read_candidates(
     context: RequestContext,
 ) -> None:
     """Give each candidate its page, or the reason why it has none."""
+    options = replace(options, finish_download=True)
 
     async def read(candidate: SearchCandidate) -> None:
         try:
             candidate.page = await pages.get(candidate.hit.url, options, context)
         except PageError as error:
             candidate.failure = str(error)
+            candidate.late = isinstance(error, OutOfTime)
 
     all_by = context.within(budget.longest)
     top_hits_by = all_by.within(budget.for_top_hits)
@@ -113,3 +121,4 @@ async def read_candidates(
     for candidate in pending.values():
         if not candidate.page:
             candidate.failure = "the site was too slow to wait for"
+            candidate.late = True

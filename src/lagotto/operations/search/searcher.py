@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from lagotto import urls
@@ -43,8 +44,14 @@ class _Scored(NamedTuple):
     passages: list[str]
 
 
-class _Cacheable(NamedTuple):
+class _StoredSearch(Struct, array_like=True):
     outcome: SearchOutcome
+    began: float  # on the wall clock
+    late_urls: list[str]  # of the results that show a snippet because their pages were late
+
+
+class _Cacheable(NamedTuple):
+    search: _StoredSearch
     seconds: float  # for which it holds
     private: bool  # it shows a page that must not be kept for other callers
 
@@ -67,7 +74,7 @@ class Searcher:
         self._ranker = ranker
         self._answerer = answerer
         self._policy = web.policy
-        self._cache = TypedCache[SearchOutcome](cache, "ranked", SearchOutcome, settings)
+        self._cache = TypedCache[_StoredSearch](cache, "ranked", _StoredSearch, settings)
         self._flights = SingleFlight[SearchOutcome]()
 
     async def search(self, spec: SearchSpec, context: RequestContext) -> SearchOutcome:
@@ -89,20 +96,28 @@ class Searcher:
         if reusable:
             for key in (shared_key, own_key):
                 entry = await self._cache.get(key)
-                if entry and spec.freshness.accepts(entry):
-                    return entry.value
+                if entry and entry.is_fresh and not await self._late_page_has_arrived(entry.value):
+                    return entry.value.outcome
 
         async def search_and_cache() -> SearchOutcome:
-            outcome, seconds, private = await self._search(spec, context)
+            search, seconds, private = await self._search(spec, context)
             if reusable and private:
-                await self._cache.put(own_key, CacheEntry.lasting(outcome, min(seconds, _PRIVATE_SECONDS)))
+                await self._cache.put(own_key, CacheEntry.lasting(search, min(seconds, _PRIVATE_SECONDS)))
             elif reusable:
-                await self._cache.put(shared_key, CacheEntry.lasting(outcome, seconds))
-            return outcome
+                await self._cache.put(shared_key, CacheEntry.lasting(search, seconds))
+            return search.outcome
 
         return await self._flights.run((shared_key, spec.freshness), search_and_cache)
 
+    async def _late_page_has_arrived(self, search: _StoredSearch) -> bool:
+        """A page that was there from the start was too slow to read, and would be so again."""
+        for url in search.late_urls:
+            if await self._pages.arrived_since(url, search.began):
+                return True
+        return False
+
     async def _search(self, spec: SearchSpec, context: RequestContext) -> _Cacheable:
+        began = time.time()
         wanted = ResultFilter(spec, self._policy)
         gathering = context.reserving(_RANKING_SECONDS)
         finder = HitFinder(self._lists, spec, wanted, gathering)
@@ -135,7 +150,8 @@ class Searcher:
         if outcome.notices and not outcome.pages:
             seconds = 0
         private = any(scored.candidate.page and scored.candidate.page.private for scored in best)
-        return _Cacheable(outcome, seconds, private)
+        late_urls = [scored.candidate.hit.url for scored in best if scored.candidate.late]
+        return _Cacheable(_StoredSearch(outcome, began, late_urls), seconds, private)
 
     async def _rank(
         self,
