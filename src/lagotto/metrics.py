@@ -21,4 +21,4 @@ ENGINE_CALLS = Counter(
 )
 ENGINE_UP = Gauge("lagotto_engine_up", "Whether an engine's last call worked", ["engine"], registry=REGISTRY)
 QUEUE_DEPTH = Gauge("lagotto_queue_depth", "Work that waits for its turn", ["queue"], registry=REGISTRY)
-WORKER_RESTARTS = Counter("lagotto_worker_restarts", "Reading workers that were replaced", registry=REGISTRY)
+WORKER_RESTARTS = Counter("lagotto_worker_restarts", "Child processes that were replaced", registry=REGISTRY)

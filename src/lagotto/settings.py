@@ -142,7 +142,7 @@ class Settings(BaseSettings):
     answer_model: str | None = None
     """Unset: a current Claude model, or the first model that `ANSWER_BASE_URL` lists."""
     answer_effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"], Lower] = "low"
-    """How hard Claude thinks."""
+    """How hard the model thinks. With `low`, a model at `ANSWER_BASE_URL` is asked not to think."""
     answer_context: int | None = Field(None, ge=1024)
     """Tokens that the model can hold. Unset: 100,000 for Claude, 4096 for `ANSWER_BASE_URL`."""
     research_jobs: int = Field(4, gt=0)
@@ -198,7 +198,7 @@ class Settings(BaseSettings):
     workers: int | None = Field(None, gt=0)
     """Processes that read pages. Unset: one for each CPU that this container may use, and at least two."""
     worker_max_mb: int = Field(2048, ge=256)
-    """The memory of one such process."""
+    """The memory of one process that reads pages or matches words."""
     max_active_requests: int = Field(128, gt=0)
     """Requests at work at a time. As many again may wait; the rest get 503."""
 

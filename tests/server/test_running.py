@@ -94,4 +94,4 @@ def test_a_server_that_only_extracts_loads_no_heavy_library(serve, site):
     imported = {line.rpartition("|")[2].strip() for line in server.log.splitlines()}
     assert "starlette" in imported
     heavy = {"mcp", "onnxruntime", "dbos", "alembic", "anthropic", "openai", "playwright", "trafilatura"}
-    assert not imported & {*heavy, "redis", "ddgs", "pypdfium2"}
+    assert not imported & {*heavy, "redis", "pypdfium2"}

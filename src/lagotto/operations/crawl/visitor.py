@@ -57,7 +57,7 @@ class Visitor:
 
     async def start(self, url: str) -> VisitedPage:
         page = await self._get(url, self._read, self.context, render=True)
-        if await self._admit(page.document.url, self.context):
+        if await self._has_crawl_delay(page.document.url):
             self.concurrency = 2  # with a Crawl-delay, more would only reserve calls that others could use
         if topic := CrawlTopic.of(self._spec, page.document):
             self.scorer = TopicScorer(topic, self._ranker, self.context)
@@ -95,19 +95,13 @@ class Visitor:
         return (await self._get(url, read, context, render=False)).document
 
     async def _get(self, url: str, read: ReadOptions, context: RequestContext, *, render: bool) -> LoadedPage:
-        # Pages asks robots.txt only before a fetch: not for a cached page, nor one that scripts led to.
-        await self._admit(url, context)
         options = PageOptions(read=read, render=render, polite=True, freshness=self._freshness)
-        page = await self._pages.get(url, options, context)
-        if page.document.url != url:
-            await self._admit(page.document.url, context)
-        return page
+        return await self._pages.get(url, options, context)
 
-    async def _admit(self, url: str, context: RequestContext) -> float:
-        """Raise if robots.txt forbids the page, else return the site's Crawl-delay."""
+    async def _has_crawl_delay(self, url: str) -> bool:
         if self._freshness.cached_only:
-            return 0
-        return await self._robots.admit(url, context)
+            return False
+        return await self._robots.admit(url, self.context) > 0
 
     async def _score(self, page: LoadedPage) -> VisitedPage:
         spec, document = self._spec, page.document

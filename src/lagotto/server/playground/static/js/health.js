@@ -5,6 +5,7 @@ import { el, withCode } from "./dom.js";
 const TONES = {
   ok: "good",
   loaded: "good",
+  degraded: "wary",
   resting: "wary",
   downloading: "wary",
   failing: "bad",
