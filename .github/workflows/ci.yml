@@ -30,6 +30,9 @@ jobs:
         with:
           micromamba-version: 2.9.0-0
           init-shell: none
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 20 # what the JavaScript clients are tested on; Debian 12 has 18
       - run: bash .ci/run
 
   containers:
