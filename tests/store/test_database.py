@@ -125,6 +125,37 @@ assert "sqlalchemy" not in sys.modules
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+FULL_DISK = """
+import asyncio, resource, sys
+from lagotto.errors import Unavailable
+from lagotto.settings import load_settings
+from lagotto.store.database import Database
+from lagotto.store.keys import ApiKey, KeyTable
+
+async def main():
+    database = Database(load_settings(data_dir=sys.argv[1]))
+    keys, usual = KeyTable(database), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, usual[1]))
+    try:
+        await keys.add(ApiKey("bob", "bob"))
+    except Unavailable as error:
+        print(error.fix)
+    print(*(key.name for key in await keys.all()), (await database.check()).state)
+    resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    print(await keys.add(ApiKey("bob", "bob")), (await database.check()).state)
+
+asyncio.run(main())
+"""
+
+
+async def test_on_a_full_disk_keys_are_read_and_writing_resumes_with_room(open_stores, tmp_path):
+    pytest.importorskip("resource")
+    await KeyTable(open_stores().database).add(ApiKey("ann", "ann"))
+    command = [sys.executable, "-c", FULL_DISK, tmp_path]
+    done = await asyncio.to_thread(subprocess.run, command, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["check lagotto.db in DATA_DIR", "ann failed", "True ok"]
+
+
 async def test_reading_creates_no_file(open_stores, tmp_path):
     stores = open_stores()
     assert await KeyTable(stores.database).all() == []

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+import threading
 import time
 from collections import defaultdict
 from contextlib import closing
@@ -14,7 +15,7 @@ import pytest
 from tests.research.researcher import GAP, PLAN, task_of
 from tests.research.world import World, look, outcome
 from tests.stored_data.record import DUMPS, project_of, researcher_of_many
-from tests.support.server import COMMAND, environment
+from tests.support.server import COMMAND, environment, wait_for
 
 DAY = 86400
 OPENING = "They cost a lot [1]. Dogs find them [2]."
@@ -113,6 +114,35 @@ def test_everything_opens_whole_and_unfinished_jobs_finish(form, request, serve,
     check_usage(old, server)
     check_feedback(old)
     assert "Traceback" not in server.log
+
+
+@pytest.mark.slow
+def test_a_job_that_was_resumed_can_be_interrupted_again(serve, tmp_path):
+    """Its stored steps are then partly the old release's, and partly ours."""
+    old = Restored("sqlite")
+    old.into_sqlite(tmp_path / "lagotto.db", tmp_path / "research.db")
+    job, released = old.replies["unfinished"]["after-1"], threading.Event()
+
+    def tasks():
+        return [task_of(asked) for asked in world.model.asked if project_of(asked) == "after-1"]
+
+    def hang_over_its_report(asked):
+        said = researcher_of_many(asked)
+        if (project_of(asked), task_of(asked)) == ("after-1", "write"):
+            said.after = released
+        return said
+
+    with World() as world:
+        world.model.reply = hang_over_its_report
+        settings = {"data_dir": tmp_path, "cache_max_mb": 0, "research_takeover_seconds": 2, **world.settings}
+        first = serve(**settings)
+        wait_for(lambda: "write" in tasks(), 90)
+        first.stop()
+        released.set()
+        report = outcome(serve(**settings), job, old.key)
+    assert report["content"].startswith(OPENING)
+    assert tasks() == ["review", "review", "write", "write"]
+    assert world.queries.count(f"{GAP} after-1") == 1
 
 
 def check_keys(old, server):

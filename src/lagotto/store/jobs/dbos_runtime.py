@@ -113,8 +113,8 @@ class DbosRuntime:
         try:
             unfinished = self._list(name=list(self._kinds), status=[_QUEUED, _RUNNING])
             running = [row for row in unfinished if row.status == _RUNNING]
-            self._renew_claims(executions, running)
-            self._take_over(running)
+            renewed = self._renew_claims(executions, running)
+            self._take_over([row for row in running if row.workflow_id not in renewed])
         except Exception:
             self._failure_detector.reset()
             raise
@@ -190,14 +190,17 @@ class DbosRuntime:
                 self._closed.wait(1)
         raise SuspendJob
 
-    def _renew_claims(self, executions: set[JobExecution], running: list[WorkflowStatus]) -> None:
-        """Show that our jobs are alive, and stop work on any that was cancelled or taken over."""
+    def _renew_claims(self, executions: set[JobExecution], running: list[WorkflowStatus]) -> set[str]:
+        """Show that our jobs are alive, and return their ids. Stop any that was cancelled or taken over."""
         ours = {row.workflow_id for row in running if row.executor_id == self._executor_id}
+        renewed = set()
         for execution in executions:
             if execution.job.id in ours:
                 self._client.update_workflow_attributes(execution.job.id, alive_attributes())
+                renewed.add(execution.job.id)
             else:
                 execution.interrupt()
+        return renewed
 
     def _take_over(self, running: list[WorkflowStatus]) -> None:
         """Requeue the jobs of dead servers. If one was only slow, DBOS refuses its later writes."""
