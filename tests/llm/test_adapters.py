@@ -114,7 +114,7 @@ from lagotto.store.jobs import JobManager
 async def main():
     settings = Settings(anthropic_api_key="k", data_dir={str(tmp_path)!r})
     jobs = JobManager([ResearchSteps(None, connect(settings), None, None).job_kind(settings)])
-    jobs.make_durable(settings)
+    jobs.make_durable(settings, takeover_seconds=10)
     await asyncio.sleep(0.2)
     await jobs.aclose()
 

@@ -74,7 +74,9 @@ async def open_jobs(counting, tmp_path, monkeypatch):
         ]
         opened.append(JobManager(kinds))
         if database_settings is not None:
-            opened[-1].make_durable(load_settings(data_dir=tmp_path, **database_settings))
+            opened[-1].make_durable(
+                load_settings(data_dir=tmp_path, **database_settings), takeover_seconds=10
+            )
         return opened[-1]
 
     yield open_one

@@ -34,7 +34,7 @@ async def serve(engine: Engine, host: str, port: int) -> None:
         made_key = await accounts.open(exposed=not ip_address(address).is_loopback)
         service = Service(engine)
         engine.on_job_usage = service.count_job
-        engine.jobs.make_durable(engine.settings)
+        engine.jobs.make_durable(engine.settings, engine.settings.research_takeover_seconds)
         stack.push_async_callback(engine.jobs.aclose)  # before the accounts, which must count the last job
         mcp = McpRoute(service)
         stack.push_async_callback(mcp.aclose)

@@ -32,9 +32,9 @@ class JobManager:
         self._kinds = {kind.name: kind for kind in kinds}
         self._store: JobStore = MemoryJobStore(self._kinds)
 
-    def make_durable(self, settings: Settings) -> None:
-        """Keep jobs in the database, and resume unfinished ones in the background."""
-        self._store = DurableJobStore(self._kinds, locate_jobs(settings), settings.research_takeover_seconds)
+    def make_durable(self, settings: Settings, takeover_seconds: float) -> None:
+        """Keep jobs in the database, and resume those of a server that is silent for `takeover_seconds`."""
+        self._store = DurableJobStore(self._kinds, locate_jobs(settings), takeover_seconds)
 
     async def aclose(self) -> None:
         await self._store.aclose()
