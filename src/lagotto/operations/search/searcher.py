@@ -38,7 +38,7 @@ _MAX_IMAGES = 5
 _MAX_PAGE_IMAGES = 10
 
 
-class _Scored(NamedTuple):
+class _ScoredCandidate(NamedTuple):
     candidate: SearchCandidate
     score: float
     passages: list[str]
@@ -159,7 +159,7 @@ class Searcher:
         wanted: ResultFilter,
         candidates: list[SearchCandidate],
         context: RequestContext,
-    ) -> tuple[list[_Scored], list[Notice]]:
+    ) -> tuple[list[_ScoredCandidate], list[Notice]]:
         if not candidates:
             return [], []
         texts = []
@@ -174,7 +174,7 @@ class Searcher:
         scored = []
         for ranked in ranking.pages:
             candidate = candidates[ranked.index]
-            scored.append(_Scored(candidate, wanted.weigh(candidate, ranked.score), ranked.passages))
+            scored.append(_ScoredCandidate(candidate, wanted.weigh(candidate, ranked.score), ranked.passages))
         scored.sort(key=lambda each: -each.score)
         return scored[: spec.max_results], ranking.warnings
 
@@ -198,7 +198,7 @@ class Searcher:
         return images, []
 
 
-def _ranked_page(scored: _Scored, spec: SearchSpec) -> RankedPage:
+def _ranked_page(scored: _ScoredCandidate, spec: SearchSpec) -> RankedPage:
     candidate = scored.candidate
     hit, document = candidate.hit, candidate.document
     return RankedPage(
