@@ -50,6 +50,19 @@ def test_a_late_page_replaces_its_snippet_once_it_has_arrived(server, searxng, s
     assert len(site.requests) == 2
 
 
+def test_a_slow_page_that_is_never_fresh_is_served_stale_in_place_of_its_snippet(server, searxng, site):
+    url = site.add("/", article("Slow", prose("slow")), headers={"Cache-Control": "no-cache"}, delay=1.5)
+    searxng.hits = [hit(url)]
+    assert "snippet" in search(server, site, search_depth="fast")[0]["warnings"][0]
+    wait_for(lambda: is_cached(server, url), 10)
+    repeat, _ = search(server, site, search_depth="fast")
+    assert prose("slow", 1) in repeat["results"][0]["content"]
+    assert "stale" in repeat["warnings"][0]
+    assert search(server, site, search_depth="fast")[1]
+    strict, _ = search(server, site, search_depth="fast", cache_fallback=False, max_results=2)
+    assert "snippet" in strict["warnings"][0]
+
+
 def test_all_the_late_pages_of_one_site_arrive(server, searxng, site, released):
     urls = [site.add(f"/{n}", late(released, article(f"Page {n}"))) for n in range(10)]
     searxng.hits = [hit(url) for url in urls]

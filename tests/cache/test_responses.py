@@ -143,6 +143,33 @@ def test_a_new_version_replaces_the_old_in_every_format(server, site):
     assert {title(server, url, **each) for each in OPTIONS} == {"New"}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_caller_gets_an_older_version_than_any_caller_has_seen(server, site, seed):
+    chance = random.Random(seed)
+    rules = [{}, NO_STORE, NO_CACHE, {"Cache-Control": "max-age=600"}]
+    version, rule, newest_seen = 1, {}, 0
+
+    def page(request):
+        headers = rule | {"ETag": f'"{version}"'}
+        if version % 4 == 0:
+            return Reply(status=410)
+        if request.headers.get("if-none-match") == headers["ETag"]:
+            return Reply(status=304, headers=headers)
+        return Reply(article(str(version)), headers=headers)
+
+    addresses = [site.add("/", page), site.add("/alias", redirect("/", 301))]
+    for _ in range(60):
+        if chance.random() < 0.3:
+            version, rule = version + 1, chance.choice(rules)
+        max_age = chance.choice([None, None, 0, 1, -1])
+        shown = title(server, chance.choice(addresses), max_age_hours=max_age, **chance.choice(OPTIONS))
+        if max_age == -1 and "not in the cache" in shown:
+            continue
+        seen = version if "410" in shown else int(shown)
+        assert seen >= (version if max_age == 0 else newest_seen)
+        newest_seen = seen
+
+
 def test_a_revalidated_page_can_be_read_in_another_format(server, site):
     first = Reply(article("Kept"), headers={"ETag": '"1"', "Cache-Control": "max-age=60", "Age": 60})
     url = site.add_in_turn("/", first, Reply(status=304))

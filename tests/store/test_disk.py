@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import resource
 import shutil
 import sqlite3
 import sys
@@ -29,6 +28,7 @@ async def filled_and_closed(open_stores, count=50):
 
 @contextmanager
 def files_cannot_grow():
+    resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, before[1]))
     try:

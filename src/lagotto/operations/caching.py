@@ -17,7 +17,7 @@ T = TypeVar("T")
 EntryKind = Literal["hits", "ranked", "page", "rendering", "body", "document", "snapshot"]
 
 _FETCHING = ("allow_private_networks", "allowed_networks", "blocked_domains", "user_agent", "fetch_max_bytes")
-_SEARCHING = ("sources", "searxng_url", "builtin_engines")
+_SEARCHING = ("sources", "searxng_url", "tavily_base_url", "builtin_engines")
 _ANSWERING = ("answer_enabled", "answer_model", "answer_base_url", "anthropic_api_key")
 # The settings that shape each kind of entry. What one address policy fetched is never served under another.
 _SHAPED_BY: dict[EntryKind, tuple[str, ...]] = {

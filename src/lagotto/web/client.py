@@ -37,7 +37,7 @@ _REQUEST_HEADERS = {
     "accept-language": "en-US,en;q=0.9",
 }
 _OUR_CODINGS = ("gzip", "x-gzip", "deflate")  # wreq decodes the others
-_INFLATE_BYTES = 256_000  # of a coded body, gathered for each trip to a thread
+_INFLATE_BYTES = 256_000  # of a coded body, gathered before a thread decodes them
 _BROKE_OFF = "the response broke off or its compression is damaged"
 # They share no base class.
 _WREQ_ERRORS: tuple[type[Exception], ...] = tuple(
@@ -136,7 +136,8 @@ def _lines(headers: wreq.HeaderMap, name: str) -> list[str]:
 def _kept_headers(headers: wreq.HeaderMap) -> dict[str, str]:
     kept = {}
     for name in _KEPT_HEADERS:
-        if lines := _lines(headers, name):
+        if name in headers:
+            lines = _lines(headers, name)
             kept[name] = ", ".join(lines) if name in _LIST_HEADERS else lines[0]
     return kept
 

@@ -54,10 +54,9 @@ class Robots:
 
     async def _rules(self, url: str, context: RequestContext) -> "Protego":
         parts = urls.split(url)
-        # A site behind a password keeps its robots.txt there too.
-        home = (
-            f"{parts.scheme}://{parts.credentials}@{parts.authority}" if parts.credentials else parts.origin
-        )
+        home = parts.origin
+        if parts.credentials:  # a site behind a password keeps its robots.txt there too
+            home = f"{parts.scheme}://{parts.credentials}@{parts.authority}"
         rules = self._cache.get(home)
         if rules and time.monotonic() < rules.expires:
             self._cache.move_to_end(home)
@@ -71,7 +70,8 @@ class Robots:
     async def _renew(self, home: str) -> _CachedRules:
         try:
             body = await self._fetch(home)
-            parsed, size = await asyncio.to_thread(_parse, body), len(body) + _ENTRY_BYTES
+            parsed = await asyncio.to_thread(_parse, body)
+            size = len(body) + _ENTRY_BYTES
         except FetchFailed:
             if home not in self._cache:
                 raise
@@ -95,8 +95,9 @@ class Robots:
             if status and status < 500 and status != 429:
                 return b""
             raise FetchFailed(f"{error} (for robots.txt, without which a site is not crawled)") from None
-        # Half a rule would match more than the whole one.
-        return response.body.rpartition(b"\n")[0] if response.cut else response.body
+        if response.cut or response.incomplete:
+            return response.body.rpartition(b"\n")[0]  # half a rule would match more than the whole one
+        return response.body
 
 
 def _parse(body: bytes) -> "Protego":

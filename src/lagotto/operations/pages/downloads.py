@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from lagotto import headers
+from lagotto import headers, urls
 from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed
 from lagotto.operations.pages.responses import CacheMiss, PageCopy, ResponseCache
@@ -62,7 +62,7 @@ class Downloader:
                 merged = headers.revalidated(old.response.headers, response.headers)
                 confirmed = replace(old.response, headers=merged, lifetime=headers.lifetime(merged))
                 return await self._responses.renew(old, confirmed)
-            if state.had_password:
+            if state.had_password or urls.split(response.location or "").credentials:
                 response = replace(response, lifetime=None)
             return await self._responses.put(key, response, old)
 

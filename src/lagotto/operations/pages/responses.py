@@ -15,6 +15,7 @@ from lagotto.types import Cache
 from lagotto.web.response import Response
 
 KEEP_SECONDS = 7 * 86_400  # an outdated response still serves to revalidate, and when its site is down
+_MEDIA_TYPES = ("audio/", "video/", "image/")  # large, and about to be found unreadable
 
 
 class CacheMiss(FetchFailed):
@@ -89,7 +90,7 @@ class ResponseCache:
             await self.delete(old)
         if response.lifetime is None:
             return PageCopy(key, entry, response, kept=False)
-        if not response.location:
+        if not response.location and not response.content_type.startswith(_MEDIA_TYPES):
             await self._cache.set(self._body_key(stored.version), response.body, KEEP_SECONDS)
         await self._entries.put(key, entry, keep=KEEP_SECONDS)
         return PageCopy(key, entry, response)

@@ -18,6 +18,7 @@ from lagotto.runtime.tasks import cancel_all
 from lagotto.types import Document, Hit, Image, Notice
 
 _TOP_HITS = 3
+_OLD_COPY_SECONDS = 0.2  # for reading one, in place of a page that is late
 
 
 class FetchBudget(Struct, frozen=True):
@@ -100,6 +101,15 @@ async def read_candidates(
             candidate.failure = str(error)
             candidate.late = isinstance(error, OutOfTime)
 
+    async def settle_for_less(candidate: SearchCandidate) -> None:
+        """A slow page that must always be revalidated would otherwise never be more than a snippet."""
+        failure = OutOfTime("the site was too slow to wait for")
+        briefly = context.within(_OLD_COPY_SECONDS)
+        candidate.page = await pages.outdated_copy(candidate.hit.url, options, failure, briefly)
+        if not candidate.page:
+            candidate.failure = str(failure)
+            candidate.late = True
+
     all_by = context.within(budget.longest)
     top_hits_by = all_by.within(budget.for_top_hits)
     pending = {asyncio.create_task(read(candidate)): candidate for candidate in candidates}
@@ -118,7 +128,5 @@ async def read_candidates(
                 task.result()
     finally:
         cancel_all(pending)
-    for candidate in pending.values():
-        if not candidate.page:
-            candidate.failure = "the site was too slow to wait for"
-            candidate.late = True
+    late = [candidate for candidate in pending.values() if not candidate.page]
+    await asyncio.gather(*(settle_for_less(candidate) for candidate in late))

@@ -96,7 +96,7 @@ class Searcher:
         if reusable:
             for key in (shared_key, own_key):
                 entry = await self._cache.get(key)
-                if entry and entry.is_fresh and not await self._late_page_has_arrived(entry.value):
+                if entry and entry.is_fresh and not await self._late_page_has_arrived(entry.value, spec):
                     return entry.value.outcome
 
         async def search_and_cache() -> SearchOutcome:
@@ -109,10 +109,10 @@ class Searcher:
 
         return await self._flights.run((shared_key, spec.freshness), search_and_cache)
 
-    async def _late_page_has_arrived(self, search: _StoredSearch) -> bool:
+    async def _late_page_has_arrived(self, search: _StoredSearch, spec: SearchSpec) -> bool:
         """A page that was there from the start was too slow to read, and would be so again."""
         for url in search.late_urls:
-            if await self._pages.arrived_since(url, search.began):
+            if await self._pages.arrived_since(url, search.began, spec.freshness):
                 return True
         return False
 
