@@ -9,6 +9,7 @@ from lagotto.markdown import find_links, without_links
         ("See [the guide](https://e.test/a_(b)) now.", "See the guide now."),
         ('[`f()`](https://e.test/#f "Title") and `a[0]`', "`f()` and `a[0]`"),
         ("[![A cat](https://e.test/c.png)](https://e.test/)", "A cat"),
+        ('[a]( https://e.test/  "Title" ) b', "a b"),
         ("Cited.[[1]](https://e.test/#note)", "Cited.[1]"),
         ("| [a](https://e.test/a) | b |", "| a | b |"),
         ("```\n[a](https://e.test/)\n```\n\n[b](https://e.test/)", "```\n[a](https://e.test/)\n```\n\nb"),

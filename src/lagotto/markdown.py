@@ -14,16 +14,16 @@ CODE = r"(?<!`)(?P<fence>`{3,}+)[^`\n]*+\n(?s:.*?)(?:(?P=fence)|\Z)|`[^`\n]{1,30
 # What stands between a link's square brackets. It may hold escapes, and one more level of brackets.
 LABEL = r"(?:[^\[\]\\\n]|\\.|\[[^\[\]\n]{0,100}+\]){0,400}+"
 _DESTINATION = r"(?:[^()\s]++|\([^()\s]*+\))*+"
-_TITLE = r"""(?: "[^"\n]*+"| '[^'\n]*+')?"""
+_TITLE = r"""(?: ++"[^"\n]*+"| ++'[^'\n]*+')?"""
 # What follows the label: `(destination "title")`.
-TARGET = rf"\({_DESTINATION}{_TITLE}\)"
+TARGET = rf"\( *+{_DESTINATION}{_TITLE} *+\)"
 
 # Without a scheme, `handlers[0](event)` would pass for a link.
-_WEB_TARGET = rf"(?=\(<?https?://){TARGET}"
+_WEB_TARGET = rf"(?=\( *+<?https?://){TARGET}"
 _WEB_IMAGE = re.compile(rf"{CODE}|!\[(?P<label>{LABEL})\]{_WEB_TARGET}")
 _WEB_LINK = re.compile(rf"{CODE}|(?<!\\)\[(?P<label>{LABEL})\]{_WEB_TARGET}")
 _ANY_LINK = re.compile(
-    rf"{CODE}|(?<!\\)(?P<image>!?)\[(?P<label>{LABEL})\]\((?P<destination>{_DESTINATION}){_TITLE}\)"
+    rf"{CODE}|(?<!\\)(?P<image>!?)\[(?P<label>{LABEL})\]\( *+(?P<destination>{_DESTINATION}){_TITLE} *+\)"
 )
 
 
