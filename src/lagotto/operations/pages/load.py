@@ -178,7 +178,7 @@ class PageLoad:
         if document:
             return _ReadCopy(copy, document)
         if response.incomplete:
-            raise NeedsBrowser(f"the page is still empty: {response.incomplete.message}")
+            raise NeedsBrowser(f"the page is still empty ({response.incomplete.message})")
         await self._parts.renderings.delete(copy)
         raise NeedsBrowser("the page stayed empty even after its JavaScript ran in a browser")
 
@@ -187,7 +187,7 @@ class PageLoad:
             return await self._parts.reader.read(copy, source, url, self._options.read, self._context)
         except Unreadable as error:
             if copy.response.incomplete:
-                raise error.with_prefix(copy.response.incomplete.message) from None
+                raise Unreadable(f"{error} ({copy.response.incomplete.message})") from None
             # A failure, such as a bot check, is never kept. It may have been stored before anyone read it.
             await source.delete(copy)
             if not copy.received and not self._freshness.cached_only:

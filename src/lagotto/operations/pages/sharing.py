@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from lagotto.context import RequestContext
-from lagotto.errors import OutOfTime
+from lagotto.errors import OutOfTime, PageError
 from lagotto.runtime.scheduling import SingleFlight
 
 T = TypeVar("T")
@@ -16,7 +16,7 @@ _SAME_DEADLINE_SECONDS = 0.5  # less than this is not worth another request to a
 
 @dataclass
 class _Attempt(Generic[T]):
-    outcome: T | OutOfTime
+    outcome: T | PageError
     seconds: float  # that the caller who started it had
     deadline: float
 
@@ -35,30 +35,40 @@ class SharedWork(Generic[T]):
 
     async def run(self, key: Hashable, work: Callable[[], Awaitable[T]], context: RequestContext) -> T:
         """`work` must use `context`, and need not enforce its deadline."""
+        outcome = await self._best_outcome(key, work, context)
+        if not isinstance(outcome, PageError):
+            return outcome
+        try:
+            raise outcome
+        finally:
+            del outcome  # or it and this frame would keep each other, and the caller's frames, alive
+
+    async def _best_outcome(
+        self, key: Hashable, work: Callable[[], Awaitable[T]], context: RequestContext
+    ) -> T | PageError:
         part: T | None = None
-        failure = OutOfTime(self._timeout_message)
         while context.time_left:
             try:
                 async with asyncio.timeout(context.time_left):
                     attempt = await self._flights.run(key, lambda: _attempt(work, context))
             except TimeoutError:
                 break
-            if isinstance(attempt.outcome, OutOfTime):
-                if context.deadline <= attempt.deadline + _SAME_DEADLINE_SECONDS:
-                    failure = attempt.outcome
-                    break
-            elif self._is_cut_short(attempt.outcome) and context.time_left > attempt.seconds:
-                part = attempt.outcome
+            outcome = attempt.outcome
+            if isinstance(outcome, PageError):
+                has_more_time = context.deadline > attempt.deadline + _SAME_DEADLINE_SECONDS
+                if not (isinstance(outcome, OutOfTime) and has_more_time):
+                    return part or outcome
+            elif self._is_cut_short(outcome) and context.time_left > attempt.seconds:
+                part = outcome
             else:
-                return attempt.outcome
-        if part is None:
-            raise failure
-        return part
+                return outcome
+        return part or OutOfTime(self._timeout_message)
 
 
 async def _attempt(work: Callable[[], Awaitable[T]], context: RequestContext) -> _Attempt[T]:
     seconds = context.time_left
     try:
         return _Attempt(await work(), seconds, context.deadline)
-    except OutOfTime as failure:
-        return _Attempt(failure, seconds, context.deadline)
+    except PageError as failure:
+        # As a value with no traceback, since the frames behind it may hold a large body.
+        return _Attempt(failure.with_traceback(None), seconds, context.deadline)
