@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import zstandard
 
 from lagotto.runtime.health import HealthMonitor
+from lagotto.store.executor import SerialExecutor
 
 log = logging.getLogger("lagotto.store")
 
@@ -66,6 +67,8 @@ class WriteBehindCache:
         self._pending_bytes = 0
         self._writing: Batch = {}
         self._writer: asyncio.Task[None] | None = None
+        # Not the loop's own threads, which take no work once Python is exiting and the last batch is due.
+        self._compressor = SerialExecutor("lagotto-compress")
         self._backlog = HealthMonitor("writing to the cache", log)
         self._dropped = False  # since the last batch
 
@@ -92,8 +95,10 @@ class WriteBehindCache:
         self._queue(key, None)
 
     async def flush(self) -> None:
+        """Write what waits, and end the thread until there is more."""
         if self._writer is not None:
             await asyncio.wait([self._writer], timeout=_CLOSE_SECONDS)
+        await self._compressor.aclose(lambda: None)
 
     def _queue(self, key: str, stored: StoredValue | None) -> None:
         name = _as_bytes(key)
@@ -113,7 +118,8 @@ class WriteBehindCache:
             self._writing = self._pending
             self._pending, self._pending_bytes, self._dropped = {}, 0, False
             try:
-                await self._backend.write(await asyncio.to_thread(_compress, self._writing))
+                packed = await self._compressor.run(lambda: _compress(self._writing))
+                await self._backend.write(packed)
             finally:
                 self._writing = {}
 
