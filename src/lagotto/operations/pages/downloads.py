@@ -1,11 +1,9 @@
 """One hop toward a page: its response from the cache, revalidated, or fetched anew."""
 
-from collections import Counter
-
 from msgspec.structs import replace
 
 from lagotto import headers, urls
-from lagotto.context import Priority, RequestContext
+from lagotto.context import RequestContext
 from lagotto.errors import FetchFailed
 from lagotto.operations.pages.responses import CacheMiss, PageCopy, ResponseCache
 from lagotto.operations.pages.sharing import SharedWork
@@ -30,7 +28,6 @@ class Downloader:
         self._readers = readers
         self._responses = responses
         self._shared = SharedWork[PageCopy](TOO_LATE)
-        self._under_way: Counter[str] = Counter()  # downloads, by the id of the request
 
     def key(self, state: RedirectState) -> str:
         """Where the next hop's response is kept. What a cookie opened is not found by its address alone."""
@@ -49,12 +46,9 @@ class Downloader:
         if state.lacks_cookies:  # an earlier hop came from the cache, which keeps none
             raise CacheMiss
         key = self.key(state)
-        # One page adds little to the readers' backlog, and would wait through it twice.
-        is_only_download = not self._under_way[context.id] and context.priority is Priority.INTERACTIVE
 
         async def download() -> PageCopy:
-            if not is_only_download:
-                await self._readers.room(context)
+            await self._readers.room(context)
             conditions = {}
             if old and revalidate and not old.response.location:
                 conditions = headers.conditions(old.response.headers)
@@ -72,10 +66,4 @@ class Downloader:
                 response = replace(response, lifetime=None)
             return await self._responses.put(key, response, old)
 
-        self._under_way[context.id] += 1
-        try:
-            return await self._shared.run((key, revalidate, state.had_password), download, context)
-        finally:
-            self._under_way[context.id] -= 1
-            if not self._under_way[context.id]:
-                del self._under_way[context.id]
+        return await self._shared.run((key, revalidate, state.had_password), download, context)
