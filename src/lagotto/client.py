@@ -26,7 +26,6 @@ from lagotto.api.tavily.search import search
 from lagotto.context import RequestContext
 from lagotto.engine import Engine
 from lagotto.errors import LagottoError
-from lagotto.runtime.system import new_event_loop
 from lagotto.runtime.tasks import TaskSet
 from lagotto.settings import EmbeddedSettings, Settings, load_settings
 
@@ -90,7 +89,8 @@ class _EngineThread:
             self._loop.close()
 
     def _start(self) -> None:
-        self._loop = new_event_loop()
+        # Not uvloop: while it starts a child, that child's pipes leak into any that another thread starts.
+        self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="lagotto", daemon=True)
         self._thread.start()
         opening = self._stack.enter_async_context(Engine.open(self._settings))

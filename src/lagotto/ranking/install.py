@@ -83,6 +83,8 @@ def _download(model: RankingModel, report: ReportProgress) -> Path:
     constants.HF_HUB_DISABLE_TELEMETRY = True
 
     class ProgressReporter(tqdm):  # type: ignore[misc]
+        """A progress bar that reports its percentage, and draws nothing."""
+
         def display(self, *_: Any, **__: Any) -> None:
             if self.total:
                 report(min(99, int(100 * self.n / self.total)))

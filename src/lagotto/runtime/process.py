@@ -161,6 +161,8 @@ class ChildProcess:
                     self._process.terminate()
             await asyncio.wait([supervisor], timeout=_STOP_SECONDS)
         self._kill()
+        await asyncio.wait([supervisor], timeout=_STOP_SECONDS)
+        supervisor.cancel()  # its pipe never ends if a fork of our own process holds the other end
         await asyncio.wait([supervisor])
 
     async def _supervise(self) -> None:
@@ -188,7 +190,7 @@ class ChildProcess:
             await self._listen(process.stdout)
         except (EOFError, OSError, msgspec.DecodeError):
             pass
-        except asyncio.CancelledError:  # the event loop is closing
+        except asyncio.CancelledError:  # we, or the event loop, are closing
             self._kill()
             raise
         finally:
@@ -305,10 +307,15 @@ async def _reap(process: Process) -> None:
     """Wait for a child that has ended or is about to, and kill it if it does not."""
     assert process.stdin
     process.stdin.close()
-    try:
-        async with asyncio.timeout(_STOP_SECONDS):
-            await process.communicate()  # also empties the pipe, which `wait` would leave open
-    except TimeoutError:
+    if not await _ends_in_time(process):
         with suppress(ProcessLookupError):
             process.kill()
-        await process.communicate()
+        await _ends_in_time(process)
+
+
+async def _ends_in_time(process: Process) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_STOP_SECONDS):
+            await process.communicate()  # also empties the pipe, which `wait` would leave open
+        return True
+    return False
