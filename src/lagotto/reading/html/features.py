@@ -28,7 +28,7 @@ def page_features(page: Layout, names: Floats, words: Floats) -> Floats:
     count, size, linked, owner = page.count, page.size, page.linked, page.around[0]
     plain = size * (1 - linked)
     prose = np.maximum(plain - _SHORTEST_PROSE, 0)
-    total, total_prose = size.sum(), prose.sum() + 1
+    total, total_prose = page.total_size, prose.sum() + 1
     wording = words[:, 0].astype(np.float64)
     own_name, box_name = names[:count, 0], names[count:, 0]
     path = page.down_path(names[count:, 1]) + names[:count, 1]
@@ -55,7 +55,7 @@ def page_features(page: Layout, names: Floats, words: Floats) -> Floats:
         gathered / (gathered[core] + 1),
     )
     extras = page.in_boxes(
-        np.vstack([page.metadata_overlap * size, page.counts[[outline.IMAGES, outline.CONTROLS]]])
+        np.concatenate([page.metadata_overlap * size, page.counts[[outline.IMAGES, outline.CONTROLS]]])
     )
     neighbour = np.array([size, linked, wording, page.rank > 0, own_name, guess])
     features = _stack(
@@ -71,8 +71,8 @@ def page_features(page: Layout, names: Floats, words: Floats) -> Floats:
         # Its surroundings.
         *_place(page, prose, plain * sigmoid(wording), core, shares),
         *_section_and_template(page, wording, amounts),
-        (extras[:2] / sums[0])[:, owner],
-        (extras[2:] / blocks)[:, owner],
+        (extras[:2] / sums[0]).take(owner, axis=1),
+        (extras[2:] / blocks).take(owner, axis=1),
         page.beside(neighbour, -1),
         page.beside(neighbour, 1),
         *(rows for side in page.nearby(amounts, 5) for rows in (side[0], side[1:] / (side[0] + 1))),
@@ -88,7 +88,7 @@ def page_features(page: Layout, names: Floats, words: Floats) -> Floats:
         page.headline is not None,
         *page.kinds,
     )
-    return np.vstack([features, boxes.take(page.around, axis=1).reshape(-1, count)])
+    return np.concatenate([features, boxes.take(page.around, axis=1).reshape(-1, count)])
 
 
 def _own(page: Layout) -> tuple[Any, ...]:
@@ -112,7 +112,7 @@ def _own(page: Layout) -> tuple[Any, ...]:
 
 def _place(page: Layout, prose: Doubles, likely: Doubles, core: np.intp, shares: Doubles) -> tuple[Any, ...]:
     """Where each block stands: in the page, from the headline, and from the core."""
-    at, owner = np.arange(page.count), page.around[0]
+    at, owner = page.positions, page.around[0]
     start, end = page.starts[core], page.ends[core]
     anchor = start if page.headline is None else page.headline
     prose_so_far = prose.cumsum() / (prose.sum() + 1)
@@ -120,7 +120,7 @@ def _place(page: Layout, prose: Doubles, likely: Doubles, core: np.intp, shares:
         page.down_path(np.ones(len(shares))),
         at / page.count,
         (at - page.starts[owner]) / (page.ends - page.starts)[owner],
-        page.size.cumsum() / page.size.sum(),
+        page.size.cumsum() / page.total_size,
         likely.cumsum() / (likely.sum() + 1),
         prose_so_far,
         prose_so_far - prose_so_far[anchor],
@@ -142,14 +142,14 @@ def _section_and_template(page: Layout, wording: Doubles, amounts: Doubles) -> t
     repeats = np.bincount(template)[template]
     size, linked, worded = (np.bincount(template, amount)[template] for amount in amounts[:3])
     return (
-        np.arange(page.count) - heading,
+        page.positions - heading,
         wording[heading],
         page.rank[heading],
         page.linked[heading],
         repeats,
         page.beside(template, -1) == template,
         page.beside(template, 1) == template,
-        size / page.size.sum(),
+        size / page.total_size,
         size / repeats,
         linked / size,
         worded / size,
@@ -167,7 +167,7 @@ def _lowest_above(page: Layout, scores: Floats) -> Floats:
 def neighbour_features(page: Layout, logits: Floats) -> Floats:
     """What the first network made of each block, and of its neighbours, its boxes and its template."""
     count, size = page.count, page.size
-    at = np.arange(count)
+    at = page.positions
     probability = sigmoid(logits.astype(np.float64))
     mass = size * probability
     total = mass.sum() + 1
@@ -180,6 +180,7 @@ def neighbour_features(page: Layout, logits: Floats) -> Floats:
     others = (sums[1][page.around] - mass) / (sums[0][page.around] - size)
     heading = page.last_heading()
     template, owner = page.template, page.around[0]
+    template_mass = np.bincount(template, mass)[template]
     sure = probability > 0.6
     so_far = mass.cumsum()
     return _stack(
@@ -198,11 +199,11 @@ def neighbour_features(page: Layout, logits: Floats) -> Floats:
         (at >= page.starts[best]) & (at < page.ends[best]),
         at - page.starts[best],
         at - page.ends[best],
-        _tree_distance(page, mass.argmax(), sums[0] / size.sum()),
+        _tree_distance(page, mass.argmax(), sums[0] / page.total_size),
         probability[heading],
         np.bincount(heading, mass)[heading] / np.bincount(heading, size)[heading],
-        np.bincount(template, mass)[template] / np.bincount(template, size)[template],
-        np.bincount(template, mass)[template] / total,
+        template_mass / np.bincount(template, size)[template],
+        template_mass / total,
         np.bincount(owner, mass)[owner] / np.bincount(owner, size)[owner],
         at - np.maximum.accumulate(np.where(sure, at, -999)),
         np.minimum.accumulate(np.where(sure, at, count + 999)[::-1])[::-1] - at,
@@ -210,7 +211,7 @@ def neighbour_features(page: Layout, logits: Floats) -> Floats:
         (total - so_far) / total,
         size / total,
         total,
-        total / size.sum(),
+        total / page.total_size,
         (mass * probability).sum() / total,
     )
 
@@ -222,7 +223,7 @@ def sigmoid(logits: Doubles) -> Doubles:
 def _tree_distance(page: Layout, block: int | np.intp, shares: Doubles) -> Doubles:
     """How many boxes up from `block` each block joins it, and that box's share of the page."""
     line = (page.starts <= block) & (page.ends > block)
-    steps = (line.sum() - page.down_path(line.astype(np.float64))).astype(np.intp)
+    steps = (np.count_nonzero(line) - page.down_path(line.astype(np.float64))).astype(np.intp)
     return np.array([steps, shares[line][steps]])
 
 

@@ -11,7 +11,6 @@ from lagotto.reading.html.outline import LINKS, WITHIN, Outline, Within
 _H1, _HEADING = int(Within.H1), int(Within.HEADING)
 _SEPARATOR = re.compile(r"\s+(?:[-|–—·•»/]|::)\s+|\s*[|｜]\s*")
 _LONGEST_TITLE = 300
-_NOT_LETTERS = re.compile(r"[\W_]+")
 
 
 def find_headline(outline: Outline, metadata: PageMetadata) -> int | None:
@@ -77,4 +76,4 @@ def _declared_titles(metadata: PageMetadata) -> list[str]:
 
 
 def _letters(text: str) -> str:
-    return _NOT_LETTERS.sub("", text).casefold()
+    return "".join(filter(str.isalnum, text)).casefold()

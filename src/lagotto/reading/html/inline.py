@@ -17,7 +17,6 @@ _CODE = frozenset(("code", "kbd", "samp", "tt"))
 _SPACED_TAGS = BLOCK_TAGS | {"td", "th", "button", "label"}
 # Only what would turn text into a tag, a link or code is escaped, so that `ensure_ascii` can be searched for.
 _ACTIVE = re.compile(r"`|<(?=[A-Za-z/!?]|$)|(?<=\])\(|\\(?=[!-/:-@\[-`{-~]|$)")
-_may_need_escape = re.compile(r"[`<\]\\]").search
 _PLAIN_BRACKETS = re.compile(r"[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*")
 _BARE_BRACKET = re.compile(r"(!\[[^\[\]]*\]\([^()]*\)|`[^`]*`|\\.)|([\[\]])")
 _PERMALINK_MARKS = "¶#§🔗⚓\ufe0e\ufe0f\u200b \n\t"
@@ -37,8 +36,7 @@ class InlineWriter:
         line = ""
         for node in nodes:
             if type(node) is Text:
-                data = node.data
-                line += _escape(data) if self.markdown and _may_need_escape(data) else data
+                line += _escape(node.text) if self.markdown else node.text
             elif type(node) is Element:
                 tag = node.tag
                 if tag == "span":
@@ -125,7 +123,9 @@ def _has_line_break(code: Element) -> bool:
 
 
 def _escape(text: str) -> str:
-    return _ACTIVE.sub(r"\\\g<0>", text)
+    if "`" in text or "<" in text or "]" in text or "\\" in text:  # far quicker than the pattern
+        return _ACTIVE.sub(r"\\\g<0>", text)
+    return text
 
 
 def _destination(url: str) -> str:

@@ -41,14 +41,15 @@ class Layout:
 
     def __init__(self, outline: Outline, headline: int | None, metadata: PageMetadata) -> None:
         self.count = count = len(outline.texts)
+        self.positions = np.arange(count)
         self.headline = headline
         self.names = HashedNgrams.of(outline.names + outline.box_names)
         self.words = HashedNgrams.of([text[:_OPENING] for text in outline.texts])
-        self.tags = np.array([TAGS.get(tag, 0) for tag in outline.tags])
+        self.tags = np.array([TAGS.get(tag, 0) for tag in outline.tags], np.intp)
         self.rank = np.maximum(self.tags - TAGS["h1"] + 1, 0)  # of a heading
         counts = np.fromiter(chain.from_iterable(outline.counts), np.int32, count * (ELEMENTS + 1))
         self.counts = counts.reshape(count, -1).T
-        self.within = self.counts[WITHIN]
+        self.within = self.counts[WITHIN].copy()  # contiguous, as it is read often
         self._measure(outline.texts)
         self._nest(outline.boxes)
         self._compare(outline.texts, metadata)
@@ -64,20 +65,21 @@ class Layout:
         self.characters = np.bincount(cells, minlength=self.count * len(_CLASSES)).reshape(self.count, -1).T
         # A Chinese, Japanese or Korean character says about as much as two or three letters.
         self.size = self.lengths + 1.5 * self.characters[WIDE]
+        self.total_size = self.size.sum()
         self.linked = np.minimum(self.counts[LINK_LENGTH] / self.lengths, 1)
 
     def _nest(self, boxes: list[tuple[int, int]]) -> None:
         self.starts, self.ends = np.fromiter(chain.from_iterable(boxes), np.intp).reshape(-1, 2).T
-        owner = np.full(self.count, len(boxes) - 1)
-        self.parent = np.empty(len(boxes), np.intp)
+        owners, parents = [len(boxes) - 1] * self.count, [0] * len(boxes)
         for number in reversed(range(len(boxes))):
             start, end = boxes[number]
-            self.parent[number] = owner[start]
-            owner[start:end] = number
+            parents[number] = owners[start]
+            owners[start:end] = [number] * (end - start)
+        owner, self.parent = np.array(owners, np.intp), np.array(parents, np.intp)
         # Blocks named alike, in boxes named alike, come from one template: posts, cards, menu items.
         names = self.names.which
         pairs = names[: self.count] * len(names) + names[self.count + owner]
-        self.template = np.unique(pairs, return_inverse=True)[1]
+        self.template = np.sort(pairs).searchsorted(pairs)  # a small number for each distinct pair
         self.around = np.empty((LEVELS, self.count), np.intp)  # each block's boxes, from the inside out
         for level in range(LEVELS):
             self.around[level] = owner
@@ -98,7 +100,7 @@ class Layout:
     def in_boxes(self, values: Doubles) -> Doubles:
         """For each box, the sum over its blocks. `values` may have several rows."""
         running = _running(values)
-        sums: Doubles = running[..., self.ends] - running[..., self.starts]
+        sums: Doubles = running.take(self.ends, axis=-1) - running.take(self.starts, axis=-1)
         return sums
 
     def down_path(self, values: Doubles | Floats) -> Doubles:
@@ -109,7 +111,7 @@ class Layout:
 
     def nearby(self, values: Doubles, reach: int) -> tuple[Doubles, Doubles]:
         """The sums over the `reach` blocks before each block, and over those after it."""
-        running, at = _running(values), np.arange(self.count)
+        running, at = _running(values), self.positions
         before = running[..., :-1] - running.take(at - reach, axis=-1, mode="clip")
         return before, running.take(at + reach + 1, axis=-1, mode="clip") - running[..., 1:]
 
@@ -117,7 +119,7 @@ class Layout:
         return values.take(np.arange(step, self.count + step), axis=-1, mode="clip")
 
     def last_heading(self) -> Indices:
-        return np.maximum.accumulate(np.where(self.rank > 0, np.arange(self.count), 0))
+        return np.maximum.accumulate(self.positions * (self.rank > 0))
 
 
 def _running(values: Doubles) -> Doubles:

@@ -1,6 +1,6 @@
 """Formulas, however they are typeset, as TeX."""
 
-from turbohtml import Document, Element, Node
+from turbohtml import Element, Node
 
 # These hold a formula twice: once as MathML, and once drawn with glyphs or a picture.
 _TYPESET = ".katex, .mwe-math-element, mjx-container"
@@ -14,9 +14,9 @@ _LAYOUTS = {
 }
 
 
-def normalize_maths(page: Document, scripts: list[Element]) -> None:
+def normalize_maths(formulas: list[Element], scripts: list[Element]) -> None:
     """Leave each formula as one `<math>` that holds its TeX between dollar signs."""
-    for math in list(page.iter_elements("math")):
+    for math in formulas:
         source = math.select_one('annotation[encoding*="tex" i]')
         tex = source.text if source else math.attr("alttext") or _linear(math)
         _replace(math.closest(_TYPESET) or math, tex, display=math.attr("display") == "block")

@@ -32,7 +32,8 @@ class NetworkEnsemble(NamedTuple):
             return np.hstack(
                 [self.logits(features[:, at : at + _BATCH]) for at in range(0, features.shape[1], _BATCH)]
             )
-        layer = np.minimum(np.maximum(features, self.low), self.high)
+        layer = np.maximum(features, self.low)
+        np.minimum(layer, self.high, out=layer)
         for weights, bias in ((self.weights1, self.bias1), (self.weights2, self.bias2)):
             layer = weights @ layer
             layer += bias

@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntFlag, auto
+from operator import attrgetter
 
 from turbohtml import Element, Node, Text
 
@@ -85,6 +86,7 @@ _MENUS = int(Within.NAV | Within.BANNER | Within.FOOTER)
 _MENU_NAME = re.compile(r"(?:sub|main|dropdown|mega)[-_]?menu|nav(?:bar|igation|\b)")
 _NOTE = re.compile(r"note|admonition|callout|warning|caution|\btip")  # an aside that is part of the text
 _MOST_MENU_PROSE = 1500
+_parent, _text = attrgetter("parent"), attrgetter("text")
 
 
 # The places in a block's counts, which are a plain tuple because that is much quicker to make.
@@ -127,13 +129,12 @@ class Outline:
         self._visit(body, "body", 0)
 
     def _visit(self, element: Element, tag: str, within: int) -> None:
-        texts, attr = self.texts, element.attr
-        start = len(texts)
+        start = len(self.texts)
         outer, within = within, within | _WITHIN.get(tag, 0)
-        role = attr("role", "")
+        role = element.attr("role", "")
         if role:
             within |= _WITHIN.get(role, 0)
-        if tag == "aside" and _NOTE.search(f"{role} {attr('class')}"):
+        if tag == "aside" and _NOTE.search(f"{role} {element.attr('class')}"):
             within = outer
         elif tag == "header" and not within & _SECTIONED:
             within |= _BANNER
@@ -151,10 +152,12 @@ class Outline:
             self.gaps.append((start, BOILERPLATE, (element,)))
             return
         else:
-            self._visit_children(element, within | _ARIA_HIDDEN if attr("aria-hidden") == "true" else within)
-        if (end := len(texts)) == start:
+            if element.attr("aria-hidden") == "true":
+                within |= _ARIA_HIDDEN
+            self._visit_children(element, within)
+        if (end := len(self.texts)) == start:
             return
-        name = f"<{tag}> {role} {attr('class', '')} {attr('id', '')}"[:100]
+        name = f"<{tag}> {role} {element.attr('class', '')} {element.attr('id', '')}"[:100]
         if end - start == 1:
             self.names[start] += name
         elif self.boxes and self.boxes[-1] == (start, end):
@@ -169,7 +172,7 @@ class Outline:
         run: list[Node] = []
         for child in element:
             if type(child) is Text:
-                if run or not child.data.isspace():
+                if run or not child.text.isspace():
                     run.append(child)
             elif type(child) is Element:
                 if (tag := child.tag) in BLOCK_TAGS or child in self.block_parents:
@@ -184,11 +187,15 @@ class Outline:
 
     def _add_run(self, run: list[Node], within: int) -> None:
         """Text and inline elements that stand loose between blocks."""
-        text = " ".join([node.text for node in run])
+        text = " ".join(map(_text, run))
         if not text or text.isspace():
             self.gaps.append((len(self.texts), within, run))
             return
-        inner = [each for node in run if type(node) is Element for each in (node, *node.iter_elements())]
+        inner: list[Element] = []
+        for node in run:
+            if type(node) is Element:
+                inner.append(node)
+                inner += node.iter_elements()
         self._add(text, "", run, inner, within)
 
     def _add(self, text: str, tag: str, nodes: Sequence[Node], inner: list[Element], within: int) -> None:
@@ -257,9 +264,7 @@ def _is_menu(element: Element, within: int) -> bool:
 def block_parents(root: Element) -> set[Node]:
     """The elements that have a block somewhere within them."""
     found: set[Node] = {root}
-    for element in root.iter_elements(BLOCK_TAGS):
-        parent = element.parent
-        while parent is not None and parent not in found:
-            found.add(parent)
-            parent = parent.parent
+    level: Iterable[Node] = root.iter_elements(BLOCK_TAGS)
+    while level := set(map(_parent, level)) - found:
+        found |= level
     return found

@@ -1,6 +1,7 @@
 """Take out of a page what no visitor reads."""
 
 import re
+from collections import defaultdict
 
 from turbohtml import Document, Element
 
@@ -21,11 +22,15 @@ _SHORTEST_FALLBACK = 300  # a `<noscript>` with less is a notice or a tracker; f
 
 def tidy(page: Document, *, unfold: bool = False) -> Element:
     """The page's body, without code, media and hidden text. `unfold` keeps whatever looks collapsed."""
-    normalize_maths(page, list(page.iter_elements("script")))
-    for element in list(page.iter_elements(_NO_TEXT)):
-        element.extract()
+    found: defaultdict[str, list[Element]] = defaultdict(list)  # by tag, from one walk
+    for element in page.iter_elements((*_NO_TEXT, "math", "noscript")):
+        found[element.tag].append(element)
+    normalize_maths(found["math"], found["script"])
+    for tag in _NO_TEXT:
+        for element in found[tag]:
+            element.extract()
     body = next(page.iter_elements("body"), None) or Element("body")
-    for element in list(body.iter_elements("noscript")):
+    for element in found["noscript"]:
         if len(element.text.strip()) < _SHORTEST_FALLBACK:
             element.extract()
     for element in body.select(_MAYBE_HIDDEN):

@@ -47,12 +47,15 @@ class _BlockWriter:
         blocks: list[str] = []
         run: list[Node] = []
         for child in parent:
-            if type(child) is Element and (child.tag in _CONTAINERS or child in self._nested):
+            if type(child) is Element and ((tag := child.tag) in _CONTAINERS or child in self._nested):
                 if run:
                     blocks += self._paragraphs(run)
                     run = []
-                blocks += self._special(child) if child.tag in _SPECIAL else self.blocks(child)
-            elif run or type(child) is not Text or not child.data.isspace():
+                if tag in _SPECIAL:
+                    blocks += self._special(child)
+                elif len(child):  # pruning leaves many empty
+                    blocks += self.blocks(child)
+            elif run or type(child) is not Text or not child.text.isspace():
                 run.append(child)
         return blocks + self._paragraphs(run) if run else blocks
 
@@ -65,8 +68,8 @@ class _BlockWriter:
     def _paragraphs(self, nodes: Iterable[Node]) -> list[str]:
         text = self._carry_link(self._inline.write(nodes))
         if BREAK not in text:
-            return [self._escape_block_start(line)] if (line := " ".join(text.split())) else []
-        lines = "\n".join(self._escape_block_start(" ".join(line.split())) for line in text.split(BREAK))
+            return [self._escape_block_start(line)] if (line := _single_spaced(text)) else []
+        lines = "\n".join(self._escape_block_start(_single_spaced(line)) for line in text.split(BREAK))
         paragraphs = [part.strip("\n") for part in lines.split("\n\n")]
         return [part.replace("\n", "  \n") if self._markdown else part for part in paragraphs if part]
 
@@ -125,7 +128,7 @@ class _BlockWriter:
         number = int(start) if start.isdecimal() and len(start) < 9 else 1
         items: list[list[str]] = []
         for child in element:
-            if type(child) is Text and not child.data.isspace():
+            if type(child) is Text and not child.text.isspace():
                 items.append(self._paragraphs([child]))
             elif type(child) is Element and child.tag == "li":
                 items.append(self.blocks(child))
@@ -174,8 +177,15 @@ class _BlockWriter:
 
     def _cell(self, cell: Element) -> str:
         text = self._inline.write(cell)
-        lines = [line for part in text.split(BREAK) if (line := " ".join(part.split()))]
+        lines = [line for part in text.split(BREAK) if (line := _single_spaced(part))]
         return "<br>".join(lines).replace("|", r"\|") if self._markdown else " ".join(lines)
+
+
+def _single_spaced(text: str) -> str:
+    text = text.strip()
+    if text.isprintable() and "  " not in text:  # no white space but the space is printable
+        return text
+    return " ".join(text.split())
 
 
 _SPECIAL = {
