@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 # A fenced block, which runs to the end if it is never closed, or a span within one line.
-CODE = r"(?<!`)(?P<fence>`{3,}+)[^`\n]*+\n(?s:.*?)(?:(?P=fence)|\Z)|`[^`\n]{1,300}+`"
+CODE = r"`(?<!``)(?P<fence>`{2,}+)[^`\n]*+\n(?s:.*?)(?:`(?P=fence)|\Z)|`[^`\n]{1,300}+`"
 # What stands between a link's square brackets. It may hold escapes, and one more level of brackets.
 LABEL = r"(?:[^\[\]\\\n]|\\.|\[[^\[\]\n]{0,100}+\]){0,400}+"
 _DESTINATION = r"(?:[^()\s]++|\([^()\s]*+\))*+"
@@ -20,8 +20,9 @@ TARGET = rf"\( *+{_DESTINATION}{_TITLE} *+\)"
 
 # Without a scheme, `handlers[0](event)` would pass for a link.
 _WEB_TARGET = rf"(?=\( *+<?https?://){TARGET}"
+# Each alternative opens with a plain character and only then looks back, which is found many times faster.
 _WEB_IMAGE = re.compile(rf"{CODE}|!\[(?P<label>{LABEL})\]{_WEB_TARGET}")
-_WEB_LINK = re.compile(rf"{CODE}|(?<!\\)\[(?P<label>{LABEL})\]{_WEB_TARGET}")
+_WEB_LINK = re.compile(rf"{CODE}|\[(?<!\\\[)(?P<label>{LABEL})\]{_WEB_TARGET}")
 _ANY_LINK = re.compile(
     rf"{CODE}|(?<!\\)(?P<image>!?)\[(?P<label>{LABEL})\]\( *+(?P<destination>{_DESTINATION}){_TITLE} *+\)"
 )

@@ -18,9 +18,14 @@ _FENCE = re.compile(r"(?:(?:[-*+>]|\d{1,3}\.) {1,3}){0,4}(`{3,20}|~{3,20})[^`\n]
 _TABLE_HEAD = re.compile(r"\|.{0,2000}\n[ \t]{0,20}\|[ :]{0,20}-[-:| \r]{0,2000}(?=\n)")
 _ROW = re.compile(r"[ \t\r]*+\n[ \t]*+\|")
 _LINE_END = re.compile(r"[^\S\n]*+(?:\n|\Z)")
+_STOPS, _WIDE_STOPS = ".!?…।؟۔።", "。！？"
+# It opens with one class of characters, which is found quickly, and then looks back to see which it met.
 _STOP = re.compile(
-    r"""[.!?…।؟۔።]["'”’»)\]*_]{0,4}(?:\[\d{1,3}\]){0,5}\s|[。！？]{1,4}[」』”）)]{0,2}|\n"""
-    rf"| (?<=[{THAI_AND_LAO}] )(?=[{THAI_AND_LAO}])"  # Thai and Lao end a sentence with a space
+    rf"[{_STOPS}{_WIDE_STOPS}\n{THAI_AND_LAO}](?:"
+    rf"""(?<=[{_STOPS}])["'”’»)\]*_]{{0,4}}(?:\[\d{{1,3}}\]){{0,5}}\s"""
+    rf"|(?<=[{_WIDE_STOPS}])[{_WIDE_STOPS}]{{0,3}}[」』”）)]{{0,2}}"
+    r"|(?<=\n)"
+    rf"|(?<=[{THAI_AND_LAO}]) (?=[{THAI_AND_LAO}]))"  # Thai and Lao end a sentence with a space
 )
 # An initial, an ordinal or list number, or a common abbreviation: the full stop after it ends nothing.
 _SHORT_FORM = re.compile(

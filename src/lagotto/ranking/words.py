@@ -15,7 +15,7 @@ _WORD = re.compile(rf"([{NO_WORD_BOUNDARIES}]+)|(\d+)|({_LETTER}+)")
 _KOREAN = re.compile(f"[{HANGUL}]")
 _ACCENTS = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")
 _LINK_TARGET = re.compile(rf"\]{TARGET}")  # with no label, as a passage may begin inside one
-_MARKUP = re.compile(r"[\[\]*`\\]|#(?<![^\n]#)#* ")
+_MARKUP = re.compile(r"\[|\]|\*|`|\\|#(?<![^\n]#)#* ")  # a class among the alternatives would be far slower
 _ENDING = re.compile(r"(?<=\w{4})(?:ing|ed|es)$|(?<=\w{3})(?<!s)s$")  # English, for roots shorter than a stem
 # Latin, Greek, Cyrillic and Armenian. Arabic and Hebrew are left out, as they join articles to the word.
 _PLAIN_LETTER = "[a-z\u00df-\u0587]"
