@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,10 @@ from tests.support.server import Server
 from tests.support.site import Site
 
 pytest_plugins = ["tests.support.services"]
+
+# Without bytecode on disk, each of the hundreds of processes that the tests start compiles its modules anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -34,8 +39,6 @@ def _isolated(tmp_path_factory):
         patch.chdir(home)
         patch.setenv("DATA_DIR", os.fspath(home))
         patch.setenv("HF_HUB_OFFLINE", "1")
-        # With it, each of the hundreds of processes that the tests start would compile its modules anew.
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 

@@ -1,3 +1,4 @@
+@pytest.mark.slow
 def test_an_operation_is_timed_through_every_door(bench, docs, monkeypatch):
     monkeypatch.setenv("RERANK", "off")
     ended = bench("doors", "extract", "--docs", docs, "--repeats", "1")
