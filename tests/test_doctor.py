@@ -197,6 +197,7 @@ def test_everything_that_is_down_is_told_at_once_with_no_password(doctor):
     assert all(setting in report[name] for name, setting in settings.items())
 
 
+@pytest.mark.slow
 def test_servers_that_never_answer_are_given_up_on(doctor, silent):
     report = doctor(
         "--timeout=4",
@@ -210,6 +211,7 @@ def test_servers_that_never_answer_are_given_up_on(doctor, silent):
     assert report.states["cache"] == "ok"
 
 
+@pytest.mark.slow
 def test_shared_stores_and_a_model_server_pass(doctor, redis, postgres):
     with ModelServer() as model:
         report = doctor(redis_url=redis.url, database_url=postgres.url, answer_base_url=model.url)
@@ -218,6 +220,7 @@ def test_shared_stores_and_a_model_server_pass(doctor, redis, postgres):
     assert "ok: small-chat answers" in report["llm"]
 
 
+@pytest.mark.slow
 def test_a_refused_key_and_a_data_folder_that_cannot_be_made_fail(doctor, tmp_path):
     (tmp_path / "file").touch()
     with ModelServer() as model:
@@ -252,6 +255,7 @@ def test_a_missing_browser_and_models_yet_to_be_downloaded_are_no_failure(doctor
     assert not site.requests
 
 
+@pytest.mark.slow
 def test_a_browser_that_works_passes_and_one_that_does_not_start_fails(doctor):
     need(shutil.which("chromium"), "needs Chromium")
     browser = {"render": "auto", "render_without_sandbox": True}

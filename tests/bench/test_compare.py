@@ -15,6 +15,7 @@ def _no_models(monkeypatch):
     monkeypatch.setenv("RERANK", "off")
 
 
+@pytest.mark.slow
 def test_every_measure_runs_on_a_server_that_it_starts(bench, data, docs):
     ended = bench("compare", "--data", data, "--docs", docs, "--scale", "0.01")
     assert ended.returncode == 0, ended.stderr

@@ -1,3 +1,6 @@
+import pytest
+
+
 @pytest.mark.slow
 def test_an_operation_is_timed_through_every_door(bench, docs, monkeypatch):
     monkeypatch.setenv("RERANK", "off")

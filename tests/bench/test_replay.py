@@ -48,6 +48,7 @@ def test_the_expected_hits_are_the_organic_ones(engine):
     assert not page.shows("No results found")  # only a script holds that
 
 
+@pytest.mark.slow
 def test_a_saved_page_and_a_block_pass_and_engines_without_a_page_are_named(folder):
     ended = replay(folder, "--only", "yahoo", "--only", "unknown")
     assert ended.returncode == 0, ended.stdout + ended.stderr

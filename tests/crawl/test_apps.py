@@ -39,6 +39,7 @@ def docsify(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("mode", "prefix"), [("hash", "/#/"), ("history", "/")])
+@pytest.mark.slow
 def test_a_docsify_site_is_crawled_whole(renderer, docsify, site, mode, prefix):
     options = {"name": "Garden", "loadSidebar": True, "routerMode": mode, "nativeEmoji": True}
     options["alias"] = {"/.*/_sidebar.md": "/_sidebar.md"}

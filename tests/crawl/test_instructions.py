@@ -80,6 +80,7 @@ def test_a_topic_that_the_site_lacks_ends_the_crawl_early_and_says_so(server, si
     assert len(site.requests) < 200
 
 
+@pytest.mark.slow
 def test_the_models_find_a_topic_in_real_documentation_by_its_meaning():
     need(PYTHON_DOCS.is_dir(), "needs python3.11-doc")
     need(TOPICAL.is_installed(None), "run `lagotto models`")

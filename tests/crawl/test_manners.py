@@ -5,6 +5,8 @@ import socket
 import threading
 import time
 
+import pytest
+
 from tests.crawl.sites import build, failures, is_partial, page, paths
 from tests.support.server import wait_for
 from tests.support.site import Reply, redirect
@@ -65,6 +67,7 @@ def test_a_crawl_delay_too_long_for_the_timeout_ends_the_crawl_as_partial(server
     assert is_partial(response)
 
 
+@pytest.mark.slow
 def test_every_page_of_a_site_that_allows_five_requests_a_second_arrives(server, site):
     names, served, lock = [f"/{n}" for n in range(19)], [], threading.Lock()
 
@@ -98,6 +101,7 @@ def test_endless_links_stop_at_the_cap_which_the_response_names(serve, site):
     assert response["warnings"] == ["`limit` was capped at 40, this server's CRAWL_MAX_LIMIT"]
 
 
+@pytest.mark.slow
 def test_endless_links_that_match_no_filter_end_too(server, site):
     response = server.ask("/map", url=endless(site), select_paths="/never", max_depth=9)
     assert is_partial(response)

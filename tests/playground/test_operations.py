@@ -105,6 +105,7 @@ def test_a_map_is_a_tree_that_holds_every_address(visitor, server, site):
     assert "blog/2026/post" in visitor.texts(".tree a")
 
 
+@pytest.mark.slow
 def test_research_shows_its_steps_while_it_runs_and_then_its_report(visitor, serve, searxng, site):
     searxng.hits = [hit(site.add("/dogs", article("Dogs", FACT, prose(1))), "Dogs")]
     may_write = threading.Event()

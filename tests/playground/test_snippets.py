@@ -42,6 +42,7 @@ def run_each(visitor, proxy, path):
         yield json.loads(sent.body), done.stdout
 
 
+@pytest.mark.slow
 def test_each_snippet_sends_awkward_text_intact_with_the_key_from_the_environment(
     visitor, serve, searxng, site
 ):

@@ -52,6 +52,7 @@ def freeze(server):
     return frozen
 
 
+@pytest.mark.slow
 def test_frozen_processes_cost_one_search_its_models_and_are_replaced(ranking_server):
     server = ranking_server(command=IMPATIENT)
     wait_for(lambda: not search(server).get("warnings"))

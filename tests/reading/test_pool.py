@@ -39,6 +39,7 @@ def test_a_deadline_really_stops_a_stuck_worker(serve, site):
     assert reads(server, site, "after")
 
 
+@pytest.mark.slow
 def test_heavy_pages_leave_a_worker_for_small_ones(serve, site):
     server = serve(workers=2)
     assert reads(server, site, "before")

@@ -116,6 +116,7 @@ def test_a_frozen_replica_loses_its_job_and_cannot_finish_it_twice(replica, worl
     assert research_credits(second) == 12
 
 
+@pytest.mark.slow
 def test_no_job_and_no_stream_is_lost_when_the_database_is_killed(replica, world, postgres):
     server = replica(database_url=postgres.url)
     asking = {"json": {"input": QUESTION, "stream": True}, "headers": {"Authorization": "Bearer k"}}
@@ -136,6 +137,7 @@ def test_no_job_and_no_stream_is_lost_when_the_database_is_killed(replica, world
     assert PASSWORD not in server.log
 
 
+@pytest.mark.slow
 def test_a_server_stops_although_its_database_is_down(replica, world, postgres):
     server = replica(database_url=postgres.url)
     with world.stuck_writing() as reached:
@@ -166,6 +168,7 @@ def test_a_job_outlasts_a_full_disk(replica, world):
     assert world.tasks == ["plan", "review", "write", "write"]
 
 
+@pytest.mark.slow
 def test_one_keys_backlog_is_bounded_and_does_not_hold_up_another_key(replica, world):
     server = replica(api_keys="k,other", research_jobs=1)
     with world.stuck_writing():

@@ -64,6 +64,7 @@ def test_fifty_thousand_blocks_are_read_or_time_out(server, site, body):
         assert "timeout" in response["failed_results"][0]["error"]
 
 
+@pytest.mark.slow
 def test_a_thousand_pages_use_every_worker_and_memory_levels_off(serve, site):
     server = serve(workers=2)
     process = psutil.Process(server.process.pid)

@@ -24,6 +24,7 @@ def usage(server, key, **headers):
     return server.http.get("/usage", headers={"Authorization": f"Bearer {key}", **headers}).json()["key"]
 
 
+@pytest.mark.slow
 def test_a_named_keys_life(serve, searxng, site, back_end, tmp_path):
     settings = {"data_dir": tmp_path, **back_end}
     server = serve(searxng_url=searxng.origin, **settings)
@@ -61,6 +62,7 @@ def test_a_named_keys_life(serve, searxng, site, back_end, tmp_path):
     assert "confidential" not in kept
 
 
+@pytest.mark.slow
 def test_the_keys_command_names_what_is_wrong(tmp_path):
     assert "keys add" in keys("list", data_dir=tmp_path).stdout
     added = json.loads(keys("add", "Åsa K.", "--rate-limit", "5/minute", "--json", data_dir=tmp_path).stdout)

@@ -181,6 +181,7 @@ async def test_an_endless_script_ends_at_the_deadline_and_harms_no_other_page(br
     assert TEXT in await html_of(browser, app(site, f"show('{TEXT}')"))
 
 
+@pytest.mark.slow
 async def test_only_a_few_pages_are_open_at_once(browser, site):
     site.add("/", Reply(TEXT, delay=1.5))
     pages = [asyncio.create_task(html_of(browser, site.url())) for _ in range(PAGES_AT_ONCE + 1)]
@@ -188,6 +189,7 @@ async def test_only_a_few_pages_are_open_at_once(browser, site):
     assert 1 < site.most_active <= PAGES_AT_ONCE
 
 
+@pytest.mark.slow
 async def test_the_browser_comes_back_after_a_crash_and_leaves_when_idle(site, monkeypatch, tmp_path_factory):
     need_browser()
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("b")))  # a killed browser leaves its profile
