@@ -138,7 +138,7 @@ def _place(page: Layout, prose: Doubles, likely: Doubles, core: np.intp, shares:
 
 
 def _section_and_template(page: Layout, wording: Doubles, amounts: Doubles) -> tuple[Any, ...]:
-    heading, template = page.last_heading(), page.template
+    heading, template = page.last_heading, page.template
     repeats = np.bincount(template)[template]
     size, linked, worded = (np.bincount(template, amount)[template] for amount in amounts[:3])
     return (
@@ -178,7 +178,7 @@ def neighbour_features(page: Layout, logits: Floats) -> Floats:
     fit = 2 * sums[1] / (sums[0] + total)
     best = fit.argmax()
     others = (sums[1][page.around] - mass) / (sums[0][page.around] - size)
-    heading = page.last_heading()
+    heading = page.last_heading
     template, owner = page.template, page.around[0]
     template_mass = np.bincount(template, mass)[template]
     sure = probability > 0.6

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lagotto.reading.html.metadata import PageMetadata
-from lagotto.reading.html.ngrams import Floats, HashedNgrams, Indices
+from lagotto.reading.html.ngrams import Floats, HashedNgrams
 from lagotto.reading.html.outline import ELEMENTS, HEADINGS, LINK_LENGTH, WITHIN, Outline, Within
 
 Doubles = NDArray[np.float64]
@@ -47,6 +47,7 @@ class Layout:
         self.words = HashedNgrams.of([text[:_OPENING] for text in outline.texts])
         self.tags = np.array([TAGS.get(tag, 0) for tag in outline.tags], np.intp)
         self.rank = np.maximum(self.tags - TAGS["h1"] + 1, 0)  # of a heading
+        self.last_heading = np.maximum.accumulate(self.positions * (self.rank > 0))
         counts = np.fromiter(chain.from_iterable(outline.counts), np.int32, count * (ELEMENTS + 1))
         self.counts = counts.reshape(count, -1).T
         self.within = self.counts[WITHIN].copy()  # contiguous, as it is read often
@@ -69,7 +70,8 @@ class Layout:
         self.linked = np.minimum(self.counts[LINK_LENGTH] / self.lengths, 1)
 
     def _nest(self, boxes: list[tuple[int, int]]) -> None:
-        self.starts, self.ends = np.fromiter(chain.from_iterable(boxes), np.intp).reshape(-1, 2).T
+        edges = np.fromiter(chain.from_iterable(boxes), np.intp, 2 * len(boxes))
+        self.starts, self.ends = edges.reshape(-1, 2).T.copy()  # contiguous, or each use would copy them
         owners, parents = [len(boxes) - 1] * self.count, [0] * len(boxes)
         for number in reversed(range(len(boxes))):
             start, end = boxes[number]
@@ -95,7 +97,7 @@ class Layout:
         self.metadata_overlap = np.array([self.words.share_with(claim[:2000]) for claim in claims])
 
     def lies_in(self, place: Within) -> NDArray[np.bool_]:
-        return np.asarray(self.within & place.value, np.bool_)
+        return (self.within & int(place)).astype(np.bool_)
 
     def in_boxes(self, values: Doubles) -> Doubles:
         """For each box, the sum over its blocks. `values` may have several rows."""
@@ -116,10 +118,7 @@ class Layout:
         return before, running.take(at + reach + 1, axis=-1, mode="clip") - running[..., 1:]
 
     def beside(self, values: NDArray[Any], step: int) -> NDArray[Any]:
-        return values.take(np.arange(step, self.count + step), axis=-1, mode="clip")
-
-    def last_heading(self) -> Indices:
-        return np.maximum.accumulate(self.positions * (self.rank > 0))
+        return values.take(self.positions + step, axis=-1, mode="clip")
 
 
 def _running(values: Doubles) -> Doubles:

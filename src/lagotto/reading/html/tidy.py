@@ -23,13 +23,13 @@ _SHORTEST_FALLBACK = 300  # a `<noscript>` with less is a notice or a tracker; f
 def tidy(page: Document, *, unfold: bool = False) -> Element:
     """The page's body, without code, media and hidden text. `unfold` keeps whatever looks collapsed."""
     found: defaultdict[str, list[Element]] = defaultdict(list)  # by tag, from one walk
-    for element in page.iter_elements((*_NO_TEXT, "math", "noscript")):
+    for element in page.iter_elements((*_NO_TEXT, "body", "math", "noscript")):
         found[element.tag].append(element)
     normalize_maths(found["math"], found["script"])
     for tag in _NO_TEXT:
         for element in found[tag]:
             element.extract()
-    body = next(page.iter_elements("body"), None) or Element("body")
+    body = found["body"][0] if found["body"] else Element("body")
     for element in found["noscript"]:
         if len(element.text.strip()) < _SHORTEST_FALLBACK:
             element.extract()
