@@ -97,7 +97,7 @@ class Layout:
         self.metadata_overlap = np.array([self.words.share_with(claim[:2000]) for claim in claims])
 
     def lies_in(self, place: Within) -> NDArray[np.bool_]:
-        return (self.within & int(place)).astype(np.bool_)
+        return np.asarray(self.within & int(place), np.bool_)
 
     def in_boxes(self, values: Doubles) -> Doubles:
         """For each box, the sum over its blocks. `values` may have several rows."""
