@@ -15,6 +15,8 @@ pytest_plugins = ["tests.support.services"]
 # Without bytecode on disk, each of the hundreds of processes that the tests start compiles its modules anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# OpenBLAS's threads spin while they wait for each other, which takes minutes beside other test workers.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def pytest_xdist_auto_num_workers(config):

@@ -207,6 +207,12 @@ def test_inflating_stops_at_the_limit():
     assert "too large" in document.notices[0].message
 
 
+def test_an_incomplete_gzip_of_a_pdf_is_not_blamed_on_the_size_limit():
+    packed = gzip.compress(samples.pdf([samples.column(["text"])]))
+    with pytest.raises(Unreadable, match="the compressed file is incomplete"):
+        read_page(packed[:-20], "application/gzip")
+
+
 def test_damaged_gzip_is_a_failure():
     with pytest.raises(Unreadable, match="damaged"):
         read_page(b"\x1f\x8b" + b"rubbish" * 9, "application/gzip")

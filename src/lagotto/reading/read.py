@@ -67,25 +67,26 @@ def read(
     body: bytes, content_type: str, url: str, options: ReadOptions, *, cut: bool = False, seconds: float = 30
 ) -> Document:
     """`cut` says that the body stops at the size cap. Work that can stop early does so within `seconds`."""
-    why_partial = "the page is larger than FETCH_MAX_BYTES, so this is only its first part" if cut else ""
+    why_partial = "the page is larger than FETCH_MAX_BYTES" if cut else ""
     if body.startswith(GZIP_SIGNATURE):
         body, is_whole = inflate(body)
         if "zip" in content_type.lower():
             content_type = ""  # it named the packing, and says nothing of what was packed
         if not is_whole and not why_partial:
             why_partial = "the compressed file is incomplete, or too large to unpack in full"
-    document = _read_by_type(RawFile(body, content_type, url, options, seconds), is_partial=bool(why_partial))
+    document = _read_by_type(RawFile(body, content_type, url, options, seconds), why_partial)
     if not why_partial:
         return document
-    return replace(document, notices=(*document.notices, Notice("truncated", f"truncated: {why_partial}")))
+    truncated = Notice("truncated", f"truncated: {why_partial}, so this is only its first part")
+    return replace(document, notices=(*document.notices, truncated))
 
 
-def _read_by_type(file: RawFile, *, is_partial: bool) -> Document:
+def _read_by_type(file: RawFile, why_partial: str) -> Document:
     for file_type in FILE_TYPES:
         if not file_type.matches(file):
             continue
-        if is_partial and file_type.needs_whole_file:
-            raise Unreadable("the file is larger than FETCH_MAX_BYTES, and a part of it cannot be read alone")
+        if why_partial and file_type.needs_whole_file:
+            raise Unreadable(f"{why_partial}, and a part of such a file cannot be read alone")
         if document := file_type.read(file):
             return document
     return read_text(file)
