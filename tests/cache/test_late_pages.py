@@ -79,6 +79,7 @@ def test_late_pages_leave_a_host_free_for_waiting_callers(server, searxng, site)
     assert server.ask("/extract", urls=site.add("/quick", article("Quick")), timeout=5)["results"]
 
 
+@pytest.mark.slow
 def test_late_pages_are_bounded_in_number_and_time(serve, searxng):
     server = serve(searxng_url=searxng.origin, fetch_concurrency=8, fetch_timeout=2.5)
     with Site() as one, Site() as other:

@@ -137,6 +137,7 @@ def test_crawl_and_map_cover_the_site(client, world):
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 async def test_a_slow_page_is_answered_before_the_client_gives_up(world, site):
     # The client sends its own deadline as `timeout`.
     slow = site.add("/slow", drip())

@@ -61,6 +61,7 @@ def test_a_docsify_site_is_crawled_whole(renderer, docsify, site, mode, prefix):
         assert [other for other in PAGES if prose(other) in result["raw_content"]] == [name]
 
 
+@pytest.mark.slow
 def test_extract_and_map_render_a_shell_and_static_pages_are_fetched_once(renderer, site):
     build(site, {"/static": []})
     html = f"<main><p>{prose('app')}</p><a href=/static>More</a></main>"

@@ -95,6 +95,7 @@ def test_research_steps_and_reports_are_inert(visitor, server, searxng, hostile,
     assert_inert(visitor)
 
 
+@pytest.mark.slow
 def test_deep_nesting_and_huge_tables_do_not_break_the_page(visitor, server, site):
     nested = "*a **b " * 2000 + "core" + "** c*" * 2000
     table = "|a" * 250 + "\n" + "|-" * 250 + "\n" + "b\n" * 250 + "\n"

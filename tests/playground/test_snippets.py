@@ -63,6 +63,7 @@ def test_each_snippet_sends_awkward_text_intact_with_the_key_from_the_environmen
 
 
 @pytest.mark.parametrize("operation", ["extract", "crawl", "map"])
+@pytest.mark.slow
 def test_the_snippets_of_the_page_operations_run(visitor, server, site, operation):
     url = site.add("/it's", article("Found"))
     with Proxy(server) as proxy:

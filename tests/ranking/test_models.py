@@ -135,6 +135,7 @@ async def test_no_model_is_sought_when_none_is_wanted(hub, new_ranker, children)
         )
 
 
+@pytest.mark.slow
 async def test_the_models_command_fills_a_folder_that_serves_offline(hub, new_ranker, tmp_path):
     script = "from pathlib import Path; from lagotto.ranking.install import fetch_models as f; f(Path('m'))"
     process = await asyncio.create_subprocess_exec(

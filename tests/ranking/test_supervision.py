@@ -67,6 +67,7 @@ def test_frozen_processes_cost_one_search_its_models_and_are_replaced(ranking_se
     assert models(server)[TINY.name] == models(server)[ENGLISH.name] == "loaded"
 
 
+@pytest.mark.slow
 def test_health_stops_saying_loaded_though_nobody_searches(ranking_server):
     server = ranking_server(command=IMPATIENT)
     wait_for(lambda: not search(server).get("warnings"))

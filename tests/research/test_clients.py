@@ -214,6 +214,7 @@ def test_the_command_shows_steps_on_stderr_and_works_beside_a_server(server, wor
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 async def test_two_python_clients_research_in_one_process(world):
     settings = TEST_SETTINGS | world.settings
     with Lagotto(**settings) as one:

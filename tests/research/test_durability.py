@@ -190,6 +190,7 @@ def test_an_old_job_is_deleted_with_all_that_it_read(replica):
         assert "truffle" not in "".join(db.iterdump())
 
 
+@pytest.mark.slow
 def test_a_broken_database_file_is_named_and_search_goes_on(replica, tmp_path):
     (broken := tmp_path / "research.db").write_text("not a database " * 100)
     server = replica(data_dir=tmp_path)

@@ -220,6 +220,7 @@ async def test_past_the_backlog_only_the_detail_is_lost(bare_deployment, monkeyp
 
 
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
+@pytest.mark.slow
 async def test_an_outage_opens_nothing_and_loses_nothing(postgres, bare_deployment, monkeypatch, fault):
     bare_deployment.settings["database_url"] = postgres.url
     key, secret = await bare_deployment.keys().add("ann", monthly_credits=2)

@@ -84,7 +84,7 @@ async def open_jobs(counting, tmp_path, monkeypatch):
         await jobs.aclose()
 
 
-@pytest.fixture(params=["memory", "sqlite", "postgres"])
+@pytest.fixture(params=["memory", "sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def where(request):
     if request.param == "postgres":
         return {"database_url": request.getfixturevalue("postgres").url}

@@ -86,6 +86,7 @@ async def test_a_stalled_event_loop_is_not_taken_for_a_lost_redis(open_stores, r
     assert not caplog.messages
 
 
+@pytest.mark.slow
 async def test_a_frozen_redis_does_not_hold_up_closing(open_stores, redis):
     stores = open_stores(redis_url=redis.url)
     await stores.cache.get("page")

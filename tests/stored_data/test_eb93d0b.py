@@ -88,7 +88,12 @@ def parsed(reply, field):
 
 
 @pytest.mark.parametrize(
-    "form", ["DATA_DIR", "PostgreSQL", pytest.param("sqlite URL", marks=pytest.mark.slow)]
+    "form",
+    [
+        "DATA_DIR",
+        pytest.param("PostgreSQL", marks=pytest.mark.slow),
+        pytest.param("sqlite URL", marks=pytest.mark.slow),
+    ],
 )
 def test_everything_opens_whole_and_unfinished_jobs_finish(form, request, serve, tmp_path):
     settings = {"data_dir": tmp_path}

@@ -92,6 +92,7 @@ async def test_a_placeholder_is_waited_out(browser, site):
     assert TEXT in await html_of(browser, url)
 
 
+@pytest.mark.slow
 async def test_a_page_that_never_rests_is_still_taken(browser, site):
     site.add("/poll", drip())
     url = app(site, f"fetch('/poll'); setInterval(() => show('{TEXT}' + Math.random()), 20)")
@@ -175,6 +176,7 @@ async def test_a_script_cannot_move_to_a_local_file(browser, site, tmp_path):
     assert "hunter2" not in await html_of(browser, url)
 
 
+@pytest.mark.slow
 async def test_an_endless_script_ends_at_the_deadline_and_harms_no_other_page(browser, site):
     with pytest.raises(FetchFailed, match="timed out"):
         await html_of(browser, app(site, "for (;;);", "/spin"), seconds=2)
