@@ -95,6 +95,7 @@ def distinct_examples():
 
 
 @pytest.mark.parametrize(("page", "example"), list(distinct_examples()))
+@pytest.mark.slow
 def test_the_example_runs(page, example, world):
     printed = run(example, world)
     if page == RECIPES:  # some clients return an error rather than raise it

@@ -8,6 +8,8 @@ import pytest
 from tests.support.server import wait_for
 from tests.support.site import Reply, Site, article, prose
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW, MENU = prose("old", 8), prose("new", 8), prose("menu", 8)
 SHOW_DATA = "show(await (await fetch('/data')).text())"
 
@@ -89,7 +91,6 @@ def test_a_rendering_that_a_deadline_cut_short_is_told_and_not_kept(extract, sit
 
 
 @pytest.mark.parametrize("placeholder", ["", f"{MENU} Loading..."], ids=["blank", "placeholder"])
-@pytest.mark.slow
 def test_a_patient_caller_who_joins_a_hasty_ones_rendering_gets_the_whole_page(
     extract, site, held_back, placeholder
 ):
@@ -136,7 +137,6 @@ def test_another_sites_tracker_does_not_keep_a_rendering_out_of_the_cache(extrac
     assert OLD in text(extract(url, max_age_hours=-1))
 
 
-@pytest.mark.slow
 def test_a_page_that_broke_off_in_the_browser_is_told_and_not_kept(extract, site):
     half = Reply(article("Half", OLD), headers={"Content-Length": 99_999, "Connection": "close"})
     site.add_in_turn("/data", half, article("Whole", NEW))
@@ -145,7 +145,6 @@ def test_a_page_that_broke_off_in_the_browser_is_told_and_not_kept(extract, site
     assert NEW in text(extract(url))
 
 
-@pytest.mark.slow
 def test_a_failed_advanced_rendering_is_told_and_tried_again(extract, site):
     page = shell(f"show('{NEW}')", html=f"<h1>Thin</h1><p>{prose('thin', 3)}</p>")
     url = site.add_in_turn("/", page, Reply("Down", 500), page)

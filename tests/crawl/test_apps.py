@@ -12,6 +12,8 @@ from tests.support.needs import need
 from tests.support.server import Server
 from tests.support.site import prose
 
+pytestmark = pytest.mark.slow
+
 DOCSIFY = "docsify@5.1.0"
 PAGES = {
     "README": "[Planting](/planting.md), and [its tools](/planting.md#tools)",
@@ -39,7 +41,6 @@ def docsify(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("mode", "prefix"), [("hash", "/#/"), ("history", "/")])
-@pytest.mark.slow
 def test_a_docsify_site_is_crawled_whole(renderer, docsify, site, mode, prefix):
     options = {"name": "Garden", "loadSidebar": True, "routerMode": mode, "nativeEmoji": True}
     options["alias"] = {"/.*/_sidebar.md": "/_sidebar.md"}
@@ -61,7 +62,6 @@ def test_a_docsify_site_is_crawled_whole(renderer, docsify, site, mode, prefix):
         assert [other for other in PAGES if prose(other) in result["raw_content"]] == [name]
 
 
-@pytest.mark.slow
 def test_extract_and_map_render_a_shell_and_static_pages_are_fetched_once(renderer, site):
     build(site, {"/static": []})
     html = f"<main><p>{prose('app')}</p><a href=/static>More</a></main>"

@@ -5,6 +5,8 @@ import pytest
 from tests.support.searxng import hit
 from tests.support.site import Site
 
+pytestmark = pytest.mark.slow
+
 ACTIVE = "main :is(script, img, iframe, object, embed, svg, style, link, meta, base, form, video, [onerror])"
 
 
@@ -95,7 +97,6 @@ def test_research_steps_and_reports_are_inert(visitor, server, searxng, hostile,
     assert_inert(visitor)
 
 
-@pytest.mark.slow
 def test_deep_nesting_and_huge_tables_do_not_break_the_page(visitor, server, site):
     nested = "*a **b " * 2000 + "core" + "** c*" * 2000
     table = "|a" * 250 + "\n" + "|-" * 250 + "\n" + "b\n" * 250 + "\n"

@@ -11,6 +11,8 @@ from tests.support.searxng import hit
 from tests.support.server import wait_for
 from tests.support.site import Reply, article, prose
 
+pytestmark = pytest.mark.slow
+
 OPERATIONS = ["search", "extract", "crawl", "map", "research"]
 HUNG_UP = re.compile(r"status\W+499")
 FACT = "Truffle hunters in Romagna train their dogs on buried cheese before the season opens."
@@ -105,7 +107,6 @@ def test_a_map_is_a_tree_that_holds_every_address(visitor, server, site):
     assert "blog/2026/post" in visitor.texts(".tree a")
 
 
-@pytest.mark.slow
 def test_research_shows_its_steps_while_it_runs_and_then_its_report(visitor, serve, searxng, site):
     searxng.hits = [hit(site.add("/dogs", article("Dogs", FACT, prose(1))), "Dogs")]
     may_write = threading.Event()

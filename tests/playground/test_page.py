@@ -8,8 +8,9 @@ from tests.playground.proxy import Proxy
 from tests.support.searxng import hit
 from tests.support.site import article, prose
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_key_is_asked_for_checked_kept_for_the_tab_and_never_shown(visitor, serve, site):
     server, page = serve(api_keys="tvly-secret"), visitor.page
     assert server.post("/playground/markdown", texts=["a"]).status_code == 401

@@ -14,6 +14,8 @@ from tests.support.searxng import hit
 from tests.support.server import wait_for
 from tests.support.site import article
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = """it's "$HOME" `id` $(id) ${x} !! \\n \\u0041 \\ %s {0} 犬 🐕 \u2028 '''\"\"\" end"""
 RUNNERS = {
     "curl": ["sh", "-c"],
@@ -42,7 +44,6 @@ def run_each(visitor, proxy, path):
         yield json.loads(sent.body), done.stdout
 
 
-@pytest.mark.slow
 def test_each_snippet_sends_awkward_text_intact_with_the_key_from_the_environment(
     visitor, serve, searxng, site
 ):
@@ -63,7 +64,6 @@ def test_each_snippet_sends_awkward_text_intact_with_the_key_from_the_environmen
 
 
 @pytest.mark.parametrize("operation", ["extract", "crawl", "map"])
-@pytest.mark.slow
 def test_the_snippets_of_the_page_operations_run(visitor, server, site, operation):
     url = site.add("/it's", article("Found"))
     with Proxy(server) as proxy:

@@ -18,7 +18,7 @@ from lagotto.web.browser import PAGES_AT_ONCE, Browser
 from tests.crawl.browsers import need_browser
 from tests.support.site import Reply, Site, drip, prose, redirect
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 TEXT = prose("app", 2)
 SHOW = "const show = text => document.getElementById('root').textContent = text;"
@@ -92,7 +92,6 @@ async def test_a_placeholder_is_waited_out(browser, site):
     assert TEXT in await html_of(browser, url)
 
 
-@pytest.mark.slow
 async def test_a_page_that_never_rests_is_still_taken(browser, site):
     site.add("/poll", drip())
     url = app(site, f"fetch('/poll'); setInterval(() => show('{TEXT}' + Math.random()), 20)")
@@ -176,14 +175,12 @@ async def test_a_script_cannot_move_to_a_local_file(browser, site, tmp_path):
     assert "hunter2" not in await html_of(browser, url)
 
 
-@pytest.mark.slow
 async def test_an_endless_script_ends_at_the_deadline_and_harms_no_other_page(browser, site):
     with pytest.raises(FetchFailed, match="timed out"):
         await html_of(browser, app(site, "for (;;);", "/spin"), seconds=2)
     assert TEXT in await html_of(browser, app(site, f"show('{TEXT}')"))
 
 
-@pytest.mark.slow
 async def test_only_a_few_pages_are_open_at_once(browser, site):
     site.add("/", Reply(TEXT, delay=1.5))
     pages = [asyncio.create_task(html_of(browser, site.url())) for _ in range(PAGES_AT_ONCE + 1)]
@@ -191,7 +188,6 @@ async def test_only_a_few_pages_are_open_at_once(browser, site):
     assert 1 < site.most_active <= PAGES_AT_ONCE
 
 
-@pytest.mark.slow
 async def test_the_browser_comes_back_after_a_crash_and_leaves_when_idle(site, monkeypatch, tmp_path_factory):
     need_browser()
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("b")))  # a killed browser leaves its profile
